@@ -1,0 +1,1 @@
+"""Training scripts and their settings, installed as `krtod_recipes`."""
