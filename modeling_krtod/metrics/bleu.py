@@ -7,7 +7,7 @@ from sacrebleu import BLEU
 
 from ..dialog import Dialog
 from .pairing import DialogPair, field_values
-from .scorer import Counts, Scorer
+from .scorer import Counts, Scorer, percent
 
 _ORDERS = range(1, 5)
 _HAN = re.compile("[\u3400-\u9fff]")
@@ -49,3 +49,7 @@ class BleuScorer(Scorer):
         )
         # sacreBLEU's logarithms put a perfect score a rounding error above 100.
         return {"bleu": min(result.score, 100.0)}
+
+    def mistakes(self, totals: Counts) -> float:
+        """Other wording is no mistake, so it weighs at most one and mostly breaks ties."""
+        return percent(totals["reference_tokens"] - totals["matched_1grams"], totals["reference_tokens"]) / 100

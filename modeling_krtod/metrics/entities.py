@@ -44,3 +44,6 @@ class EntityScorer(Scorer):
         if not totals["reference_entities"]:
             return {}
         return {"entity_f1": f1(totals["correct_entities"], totals["predicted_entities"], totals["reference_entities"])}
+
+    def mistakes(self, totals: Counts) -> float:
+        return totals["predicted_entities"] + totals["reference_entities"] - 2 * totals["correct_entities"]

@@ -40,3 +40,6 @@ class RetrievalScorer(Scorer):
         if totals["fact_sets"]:
             scores["retrieval_accuracy"] = percent(totals["exact_fact_sets"], totals["fact_sets"])
         return scores
+
+    def mistakes(self, totals: Counts) -> float:
+        return totals["predicted_facts"] + totals["reference_facts"] - 2 * totals["correct_facts"]

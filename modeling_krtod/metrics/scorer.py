@@ -31,6 +31,10 @@ class Scorer(ABC):
     def scores(self, totals: Counts) -> dict[str, float]:
         """Percentages from summed counts, without those for which the references give nothing to measure."""
 
+    @abstractmethod
+    def mistakes(self, totals: Counts) -> float:
+        """How many things went wrong, by which the report ranks dialogs."""
+
 
 def percent(part: float, whole: float) -> float:
     return 100 * part / whole if whole else 0.0

@@ -10,7 +10,7 @@ from .bleu import BleuScorer
 from .entities import EntityScorer
 from .pairing import pair_dialogs
 from .retrieval import RetrievalScorer
-from .scorer import Scorer
+from .scorer import Counts, Scorer
 from .states import IntentScorer, StateScorer
 from .success import SuccessScorer
 from .transcripts import TranscriptScorer
@@ -43,11 +43,18 @@ class Scorecard:
 
     def scores_of(self, summed_counts: np.ndarray) -> dict[str, float]:
         """The scores of any selection of the dialogs, from the sum of their rows of `counts`."""
-        totals = defaultdict(float, zip(self._count_names, summed_counts.tolist(), strict=True))
+        totals = self._named(summed_counts)
         scores = {name: score for scorer in self.scorers for name, score in scorer.scores(totals).items()}
         if "success" in scores:
             return {"combined": scores["success"] + 2 * scores["bleu"], **scores}
         return scores
+
+    def mistakes(self) -> list[float]:
+        """How many things went wrong in each dialog."""
+        return [sum(scorer.mistakes(counts) for scorer in self.scorers) for counts in map(self._named, self.counts)]
+
+    def _named(self, counts: np.ndarray) -> Counts:
+        return defaultdict(float, zip(self._count_names, counts.tolist(), strict=True))
 
     @property
     def bleu_signature(self) -> str | None:

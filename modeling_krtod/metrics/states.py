@@ -13,6 +13,7 @@ from .scorer import Counts, Scorer, f1, percent
 
 FUZZY_RATIO = 90
 Outcome = Literal["correct", "missed", "invented", "wrong value"]
+CAUSES: tuple[Outcome, ...] = ("missed", "invented", "wrong value")
 
 
 class SlotResult(NamedTuple):
@@ -79,6 +80,9 @@ class StateScorer(Scorer):
             scores["slot_f1"] = f1(correct, correct + wrong + invented, reference_slots)
         return scores
 
+    def mistakes(self, totals: Counts) -> float:
+        return sum(totals[f"{cause} slots"] for cause in CAUSES)
+
 
 def active_intents(turn: Turn) -> dict[str, str]:
     """SGD writes NONE for a service with no active intent, which is the same as leaving the service out."""
@@ -96,3 +100,6 @@ class IntentScorer(Scorer):
         if not totals["intent_turns"]:
             return {}
         return {"intent_accuracy": percent(totals["correct_intents"], totals["intent_turns"])}
+
+    def mistakes(self, totals: Counts) -> float:
+        return totals["intent_turns"] - totals["correct_intents"]

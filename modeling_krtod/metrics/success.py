@@ -71,6 +71,9 @@ class SuccessScorer(Scorer):
             scores["stray_value_rate"] = percent(totals["stray_values"], totals["stated_values"])
         return scores
 
+    def mistakes(self, totals: Counts) -> float:
+        return totals["dialogs_with_request"] - totals["successes"] + totals["stray_values"]
+
 
 def _reference_texts(reference: Dialog) -> list[str]:
     """What either speaker said, and the gold facts."""

@@ -9,12 +9,12 @@ from .pairing import DialogPair
 from .scorer import Counts, Scorer, percent
 
 # A Chinese character is a word. An apostrophe inside a word, or punctuation inside a number, is part of it.
-_SPOKEN_WORD = re.compile(r"[\u3400-\u9fff]|(?:[^\W\u3400-\u9fff]|\b'\b|(?<=\d)[.,:](?=\d))+")
+SPOKEN_WORD = re.compile(r"[\u3400-\u9fff]|(?:[^\W\u3400-\u9fff]|\b['\u2019]\b|(?<=\d)[.,:](?=\d))+")
 
 
 def spoken_words(text: str) -> list[str]:
     """Words without case or punctuation, which nobody speaks."""
-    return _SPOKEN_WORD.findall(text.casefold().replace("\u2019", "'"))
+    return SPOKEN_WORD.findall(text.casefold().replace("\u2019", "'"))
 
 
 class TranscriptScorer(Scorer):
@@ -47,3 +47,6 @@ class TranscriptScorer(Scorer):
             scores[f"{prefix}sentence_error_rate"] = percent(totals[f"{prefix}sentence_errors"], totals["sentences"])
         heard_right = totals["sentences"] - totals["asr_sentence_errors"]
         return scores | {"correct_sentences_changed": percent(totals["damaged_sentences"], heard_right)}
+
+    def mistakes(self, totals: Counts) -> float:
+        return totals["sentence_errors"]
