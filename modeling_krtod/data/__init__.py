@@ -1,0 +1,5 @@
+"""Preparing dialogs for training."""
+
+from .derive import derive_facts
+
+__all__ = ["derive_facts"]

@@ -1,0 +1,278 @@
+"""Reading tables and JSON records, with every value as it was typed."""
+
+import csv
+import datetime
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from importlib import import_module
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple, TextIO
+
+from .errors import InputError
+
+__all__ = ["Row", "Table", "cell_text", "column_key", "open_text", "read_json", "read_records", "read_table"]
+
+MAX_LINE_CHARS = 128_000_000
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
+SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+TABLE_SUFFIXES = (*TEXT_SUFFIXES, *SHEET_SUFFIXES, *JSON_SUFFIXES, ".parquet")
+_SEPARATORS = ",\t;|"
+_HEAD_ROWS = 50
+
+
+class Row(NamedTuple):
+    """`where` names the file and line. `cells` has every column, with "" for an empty cell."""
+
+    where: str
+    cells: dict[str, str]
+
+
+class Table(NamedTuple):
+    """`rows` is read lazily, once. `title_rows` counts the rows that were passed over above the header."""
+
+    source: str
+    columns: list[str]
+    rows: Iterator[Row]
+    title_rows: int = 0
+
+    def find_column(self, names: Iterable[str]) -> list[str]:
+        """The columns that go by one of `names`, whatever their case and spacing."""
+        keys = set(map(column_key, names))
+        return [column for column in self.columns if column_key(column) in keys]
+
+    def column(self, name: str, option: str) -> str:
+        """The column that the user named through `option`."""
+        if found := self.find_column([name]):
+            return found[0]
+        raise InputError(f"{self.source}: no column {name!r} among {self.columns}. Set `{option}` to one of them.")
+
+
+def column_key(name: str) -> str:
+    """What "Dialog ID", "dialog_id" and "dialogId" share."""
+    return re.sub(r"[\s_.-]+", "", name).casefold()
+
+
+def cell_text(value: Any) -> str:
+    """A typed cell as text: 20 rather than 20.0, and dates in ISO form."""
+    if value is None or value != value:
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    if isinstance(value, datetime.time) and not value.second:
+        return value.isoformat("minutes")
+    if isinstance(value, Mapping):
+        return ", ".join(f"{key}: {cell_text(item)}" for key, item in value.items())
+    if isinstance(value, list | tuple):
+        return ", ".join(map(cell_text, value))
+    return str(value).strip()
+
+
+@contextmanager
+def open_text(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
+    """Open a text file, which is UTF-8 unless `encoding` says otherwise."""
+    try:
+        file = path.open(encoding=encoding or "utf-8-sig")
+    except LookupError:
+        raise InputError(f"{encoding!r} is not an encoding. Try cp1252, utf-16 or gb18030.") from None
+    try:
+        with file:
+            yield file
+    except UnicodeError:
+        raise InputError(
+            f"{path} is not {encoding or 'UTF-8'} text. Save it as UTF-8, or name its encoding with the `encoding` "
+            "option (--encoding), such as cp1252, utf-16 or gb18030."
+        ) from None
+
+
+def _lines(path: Path, encoding: str | None) -> Iterator[str]:
+    with open_text(path, encoding) as file:
+        for number, line in enumerate(iter(partial(file.readline, MAX_LINE_CHARS + 1), ""), 1):
+            if len(line) > MAX_LINE_CHARS:
+                raise InputError(f"{path}, line {number}: over {MAX_LINE_CHARS:,} characters. Write one record a line.")
+            if "\0" in line:
+                raise UnicodeError  # UTF-16 without a byte-order mark passes for UTF-8 with NULs.
+            yield line.removeprefix("\ufeff")
+
+
+def _parse_json(text: str, path: Path, first_line: int, numbers_as_text: bool) -> Any:
+    try:
+        return json.loads(text, parse_int=str, parse_float=str) if numbers_as_text else json.loads(text)
+    except json.JSONDecodeError as error:
+        where = f"{path}, line {first_line + error.lineno - 1}"
+        raise InputError(f"{where}: not valid JSON ({error.msg}, column {error.colno}). Correct that line.") from None
+    except (RecursionError, ValueError):
+        raise InputError(f"{path}, line {first_line}: nested too deeply, or a number too long. Simplify it.") from None
+
+
+def read_json(path: Path, encoding: str | None = None, numbers_as_text: bool = False) -> Any:
+    """A whole JSON document."""
+    with open_text(path, encoding) as file:
+        return _parse_json(file.read(), path, 1, numbers_as_text)
+
+
+def _parquet_records(path: Path) -> Iterator[tuple[str, Any]]:
+    # Imported by name: transformers would demand a plainly imported library whenever a checkpoint is loaded.
+    parquet = import_module("pyarrow.parquet")
+    try:
+        records = (row for batch in parquet.ParquetFile(path).iter_batches(256) for row in batch.to_pylist())
+        for number, record in enumerate(records, 1):
+            yield f"{path}, row {number}", {key: record[key] for key in record if not key.startswith("__index_level")}
+    except ValueError as error:
+        raise InputError(f"{path} cannot be read as Parquet ({error}). Export it again.") from None
+
+
+def read_records(path: Path, encoding: str | None = None, numbers_as_text: bool = False) -> Iterator[tuple[str, Any]]:
+    """Each record of a JSON Lines, JSON or Parquet file, with its place."""
+    if path.suffix.lower() == ".parquet":
+        yield from _parquet_records(path)
+        return
+    lines = ((number, line.strip()) for number, line in enumerate(_lines(path, encoding), 1) if line.strip())
+    head = list(islice(lines, 2))
+    is_one_a_line = all(line.startswith("{") for _, line in head) and all(line != "{" for _, line in head[:1])
+    if is_one_a_line or (path.suffix.lower() != ".json" and head[0][1][0] not in "[" and head[0][1] != "{"):
+        for number, line in chain(head, lines):
+            yield f"{path}, line {number}", _parse_json(line, path, number, numbers_as_text)
+        return
+    document = read_json(path, encoding, numbers_as_text)
+    for number, record in enumerate(document if isinstance(document, list) else [document], 1):
+        yield f"{path}, record {number}", record
+
+
+def _width(cells: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def _separator(lines: list[str], suffix: str) -> str:
+    """The separator that gives the most rows one width. `csv.Sniffer` is misled by titles and decimal commas."""
+
+    def fit(separator: str) -> tuple[int, bool, int]:
+        rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        widths = Counter(len(row) for row in rows if _width(row))
+        count, width = max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
+        return count * (2 * count >= widths.total()), separator == "\t" and count > 0, width
+
+    best = max(_SEPARATORS, key=fit)
+    return best if fit(best)[0] else "\t" if suffix in (".tsv", ".txt") else ","
+
+
+def _text_grid(path: Path, encoding: str | None, separator: str | None) -> Iterator[tuple[str, list[str]]]:
+    lines = _lines(path, encoding)
+    head = list(islice(lines, _HEAD_ROWS))
+    if head and (declared := re.fullmatch(r"sep=(.)\n", head[0])):
+        separator, head[0] = separator or declared[1], "\n"
+    line = 1
+    try:
+        separator = (separator or _separator(head, path.suffix.lower())).replace("\\t", "\t")
+        if len(separator) != 1:
+            raise InputError(f"`separator` is {separator!r}. Give one character, such as ';'.")
+        reader = csv.reader(chain(head, lines), delimiter=separator, skipinitialspace=True, strict=True)
+        for cells in reader:
+            yield f"{path}, line {line}", [cell.strip() for cell in cells]
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f'{path}, line {line}: {error}. Check its quotes: a cell that starts with " must end with one, '
+            'and a " inside it is written twice.'
+        ) from None
+
+
+def _sheet_grid(path: Path, sheet: str | None) -> Iterator[tuple[str, list[str]]]:
+    calamine = import_module("python_calamine")
+    try:
+        book = calamine.CalamineWorkbook.from_path(path)
+        names = [name for name in book.sheet_names if book.get_sheet_by_name(name).height]
+        if (sheet is None and len(names) > 1) or (sheet is not None and sheet not in names):
+            raise InputError(f"{path} has the sheets {names}. Choose one with the `sheet` option (--sheet).")
+        rows = book.get_sheet_by_name(sheet or names[0]).to_python(skip_empty_area=False) if names else []
+    except calamine.CalamineError as error:
+        raise InputError(f"{path} cannot be read as a spreadsheet ({error}). Save it again, or as CSV.") from None
+    for number, cells in enumerate(rows, 1):
+        yield f"{path}, row {number}", list(map(cell_text, cells))
+
+
+def _table_from_grid(source: str, grid: Iterator[tuple[str, list[str]]], header_row: int | None) -> Table:
+    grid = (row for row in islice(grid, max((header_row or 1) - 1, 0), None) if _width(row[1]))
+    head = list(islice(grid, _HEAD_ROWS))
+    widest = max((_width(cells) for _, cells in head), default=0)
+    if not head:
+        return Table(source, [], iter(()))
+    # A title fills one cell, or at most half as many as the table has columns.
+    start = 0 if header_row else next(i for i, row in enumerate(head) if _width(row[1]) > widest // 2)
+    header_place, names = head[start][0], [" ".join(name.split()) for name in head[start][1]]
+    if repeated := [name for name, count in Counter(filter(None, names)).items() if count > 1]:
+        raise InputError(f"{header_place}: two columns are named {repeated[0]!r}. Rename one, or set `header_row`.")
+
+    def rows() -> Iterator[Row]:
+        for where, cells in chain(head[start + 1 :], grid):
+            if cells == names:
+                continue
+            for index, cell in enumerate(cells):
+                is_row_number = index == 0 and cell.isdigit()
+                if cell and (index >= len(names) or not (names[index] or is_row_number)):
+                    raise InputError(
+                        f"{where}: {cell!r} stands under no column of the header {names}. Put quotes around a value "
+                        "that holds the separator, name the column, or set `separator` or `header_row`."
+                    )
+            yield Row(where, {name: cell for name, cell in zip(names, cells + [""] * len(names), strict=False) if name})
+
+    return Table(source, [name for name in names if name], rows(), start)
+
+
+def table_from_records(source: str, records: Iterable[tuple[str, Any]]) -> Table:
+    """A table whose columns are all the keys of `records`, which are (place, mapping) pairs."""
+    rows = []
+    for where, record in records:
+        if not isinstance(record, Mapping):
+            raise InputError(f"{where}: expected an object with one key a column, not {type(record).__name__}.")
+        rows.append(Row(where, {" ".join(str(key).split()): cell_text(value) for key, value in record.items()}))
+    blank = dict.fromkeys((column for row in rows for column in row.cells), "")
+    return Table(source, list(blank), (Row(where, blank | cells) for where, cells in rows if any(cells.values())))
+
+
+def _unwrap(records: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
+    """Open `{"plans": [rows]}` and `{"Plus 20": {cells}}`, the two ways in which one JSON object holds a table."""
+    if len(records) != 1 or not isinstance(records[0][1], dict):
+        return records
+    where, document = records[0]
+    lists = [rows for rows in document.values() if isinstance(rows, list) and rows and isinstance(rows[0], dict)]
+    if lists:
+        return [(f"{where}, item {number}", row) for number, row in enumerate(chain(*lists), 1)]
+    if all(isinstance(cells, dict) for cells in document.values()):
+        return [(f"{where}, {name!r}", {"entity": name} | cells) for name, cells in document.items()]
+    return records
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    encoding: str | None = None,
+    separator: str | None = None,
+    sheet: str | None = None,
+    header_row: int | None = None,
+) -> Table:
+    """Read a CSV, TSV, spreadsheet, JSON or Parquet table as text. Empty rows and a title above the header are skipped.
+
+    `header_row` is the header's row, counted from 1, for a file in which it cannot be told from the title.
+    """
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if not path.is_file():
+        raise InputError(f"{path} is not a file. Check the path.")
+    if suffix in TEXT_SUFFIXES:
+        return _table_from_grid(str(path), _text_grid(path, encoding, separator), header_row)
+    if suffix in SHEET_SUFFIXES:
+        return _table_from_grid(str(path), _sheet_grid(path, sheet), header_row)
+    if suffix in TABLE_SUFFIXES:
+        return table_from_records(str(path), _unwrap(list(read_records(path, encoding, numbers_as_text=True))))
+    raise InputError(f"{path}: unknown kind of file. Its name should end in one of {', '.join(TABLE_SUFFIXES)}.")
