@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from ..dialog import Turn
+from ..errors import InputError
 from ..knowledge import Fact
 from .pairing import DialogPair
 from .retrieval import fact_set
@@ -70,9 +72,7 @@ def precision_recall_curve(pairs: Sequence[DialogPair]) -> list[CurvePoint]:
     for pair in pairs:
         for predicted, expected in pair.turns_with("facts"):
             gold = fact_set(expected)
-            records = [*(predicted.get("candidates") or ()), *(predicted.get("facts") or ())]
-            scores = {Fact.from_dict(record): record["score"] for record in records if record.get("score") is not None}
-            scored += [(score, fact in gold) for fact, score in scores.items()]
+            scored += [(score, fact in gold) for fact, score in _fact_scores(predicted, pair.id).items()]
             gold_count += len(gold)
     points = []
     selected = correct = 0
@@ -81,3 +81,14 @@ def precision_recall_curve(pairs: Sequence[DialogPair]) -> list[CurvePoint]:
         selected, correct = selected + len(hits), correct + sum(hits)
         points.append(CurvePoint(threshold, percent(correct, selected), percent(correct, gold_count)))
     return points
+
+
+def _fact_scores(turn: Turn, dialog_id: str) -> dict[Fact, float]:
+    try:
+        records = [*(turn.get("candidates") or ()), *(turn.get("facts") or ())]
+        return {Fact.from_dict(record): float(record["score"]) for record in records if record.get("score") is not None}
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise InputError(
+            f"Predicted dialog {dialog_id!r} has malformed `facts` or `candidates`. "
+            "Make each a list of objects with an entity, a slot, a value and a number as `score`."
+        ) from None

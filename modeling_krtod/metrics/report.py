@@ -1,19 +1,19 @@
 """One self-contained HTML page on a system's scores and errors."""
 
 from collections import Counter
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from .breakdown import SlotErrors, errors_by_slot, fact_outcomes, precision_recall_curve, state_outcomes
+from .breakdown import CurvePoint, SlotErrors, errors_by_slot, fact_outcomes, precision_recall_curve, state_outcomes
 from .differences import turn_differences
 from .scoring import Scorecard
 from .states import CAUSES
 from .summary import Summary
 
 WORST_DIALOGS = 20
-CURVE_POINTS = 300
 
 
 def render_report(summary: Summary, title: str) -> str:
@@ -39,9 +39,15 @@ def render_report(summary: Summary, title: str) -> str:
         summary=summary,
         causes=CAUSES,
         breakdowns=breakdowns,
-        curve=curve[: -1 : len(curve) // CURVE_POINTS + 1] + curve[-1:],
+        curve=_thinned(curve),
         worst=_worst_dialogs(card, fields),
     )
+
+
+def _thinned(curve: list[CurvePoint]) -> list[CurvePoint]:
+    """Of points that the plot cannot tell apart, the last."""
+    spots = groupby(curve, key=lambda point: (round(2 * point.precision), round(2 * point.recall)))
+    return [list(points)[-1] for _, points in spots]
 
 
 def _with_total(rows: list[SlotErrors]) -> list[SlotErrors]:

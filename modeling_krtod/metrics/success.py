@@ -1,6 +1,7 @@
 """Success, and the stray values that a system could buy it with."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from ..dialog import Dialog, Turn
@@ -50,17 +51,16 @@ class SuccessScorer(Scorer):
         turns = list(pair.turns_with("system"))
         responses = [predicted.get("system") or "" for predicted, _ in turns]
         requests = [request for _, expected in turns for request in self.requests(expected)]
-        stated = [value for response in responses for value in self.stated_values(response)]
+        stated = Counter(value for response in responses for value in self.stated_values(response))
         called_for = [*_reference_texts(pair.reference), *(spelling for request in requests for spelling in request)]
         # The set settles most values at once; a search finds those that are part of a longer one.
         plainly_called_for = {value for text in called_for for value in self.stated_values(text)}
+        strays = (value for value in stated.keys() - plainly_called_for if not is_stated([value], called_for))
         return {
             "dialogs_with_request": bool(requests),
             "successes": bool(requests) and all(is_stated(request, responses) for request in requests),
-            "stated_values": len(stated),
-            "stray_values": sum(
-                not (value in plainly_called_for or is_stated([value], called_for)) for value in stated
-            ),
+            "stated_values": stated.total(),
+            "stray_values": sum(stated[value] for value in strays),
         }
 
     def scores(self, totals: Counts) -> dict[str, float]:

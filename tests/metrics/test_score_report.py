@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scoring_examples import DATA, KB, OTHER_PRICE, PRICE, dialog, full_turn, responses, states
 
+from modeling_krtod import InputError
 from modeling_krtod.metrics import Scorecard, Summary, render_report
 from modeling_krtod.metrics.breakdown import errors_by_slot, fact_outcomes, precision_recall_curve, state_outcomes
 from modeling_krtod.metrics.differences import text_difference
@@ -47,6 +48,12 @@ def test_curve_follows_the_threshold_through_the_candidates():
     assert precision_recall_curve(pair_dialogs(predictions, references)) == [(0.9, 100, 25), (0.3, 200 / 3, 50)]
     assert '<polyline points="100.0,0.0 200.0,100.0 "/>' in page(predictions, references)
     assert "<svg" not in page(references, references)
+
+
+@pytest.mark.parametrize("turn", [{"facts": [{**PRICE, "score": "high"}]}, {"facts": [], "candidates": ["price"]}])
+def test_malformed_fact_scores_name_their_dialog(turn):
+    with pytest.raises(InputError, match="'d' has malformed"):
+        page([dialog(turn)], [dialog({"facts": [PRICE]})])
 
 
 def test_worst_dialogs_come_first_with_their_differences_marked():
