@@ -1,0 +1,58 @@
+"""Configs of the KRTOD models."""
+
+from typing import Any
+
+from transformers import AutoConfig, PreTrainedConfig
+from transformers.configuration_utils import SubConfigSpec
+
+from .errors import InputError
+from .pretrained import VersionedConfig
+
+__all__ = ["KRTODConfig", "KRTODGeneratorConfig", "KRTODRetrieverConfig"]
+
+RETRIEVER_LAYOUTS = ("packed", "pair")
+
+
+class KRTODRetrieverConfig(VersionedConfig):
+    """
+    Args:
+        encoder_config: Any BERT-style encoder's.
+        layout: "packed" encodes the context once for all facts. In "pair", the paper's, it also sees each fact.
+        threshold: The probability from which a fact is selected.
+    """
+
+    model_type = "krtod_retriever"
+    sub_configs_defaults = {"encoder_config": SubConfigSpec(config_class=AutoConfig, model_type="bert")}
+
+    encoder_config: PreTrainedConfig | dict | None = None
+    layout: str = "packed"
+    threshold: float = 0.5
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if self.layout not in RETRIEVER_LAYOUTS:
+            raise InputError(f"The retriever's layout is {self.layout!r}; choose from {', '.join(RETRIEVER_LAYOUTS)}.")
+        super().__post_init__(**kwargs)
+
+
+class KRTODGeneratorConfig(VersionedConfig):
+    """Describes the generator or the inference model. `lm_config` is a causal language model's."""
+
+    model_type = "krtod_generator"
+    sub_configs_defaults = {"lm_config": SubConfigSpec(config_class=AutoConfig, model_type="gpt2")}
+
+    lm_config: PreTrainedConfig | dict | None = None
+
+
+class KRTODConfig(VersionedConfig):
+    """One config a part. A model without `inference_config` answers, but cannot learn from unlabelled dialogs."""
+
+    model_type = "krtod"
+    sub_configs_defaults = {
+        "retriever_config": SubConfigSpec(config_class=KRTODRetrieverConfig),
+        "generator_config": SubConfigSpec(config_class=KRTODGeneratorConfig),
+        "inference_config": SubConfigSpec(config_class=KRTODGeneratorConfig, optional=True),
+    }
+
+    retriever_config: KRTODRetrieverConfig | dict | None = None
+    generator_config: KRTODGeneratorConfig | dict | None = None
+    inference_config: KRTODGeneratorConfig | dict | None = None

@@ -1,0 +1,86 @@
+"""A JSA run's dialogs, divided into labelled and unlabelled ones."""
+
+import hashlib
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from ..data import derive_facts
+from ..dialog import Dialog
+from ..errors import InputError
+from ..knowledge import KnowledgeBase
+from .jsa_arguments import JSAArguments
+from .splits import View, load_split, load_splits, sample
+
+__all__ = ["JSAData", "load_jsa_data"]
+
+
+@dataclass
+class JSAData:
+    labelled: Sequence[Dialog]
+    unlabelled: Sequence[Dialog]
+    validation: Sequence[Dialog]
+    test: Sequence[Dialog]
+    fingerprints: dict[str, str]
+
+
+class Joined(Sequence[Dialog]):
+    def __init__(self, first: Sequence[Dialog], second: Sequence[Dialog]) -> None:
+        self.first, self.second = first, second
+
+    def __len__(self) -> int:
+        return len(self.first) + len(self.second)
+
+    def __getitem__(self, index: int) -> Dialog:  # type: ignore[override]
+        return self.first[index] if index < len(self.first) else self.second[index - len(self.first)]
+
+
+def is_labelled(dialog: Dialog) -> bool:
+    return any("facts" in turn and "system" in turn for turn in dialog["turns"])
+
+
+def hide_labels(dialog: Dialog, keep_kb: bool) -> Dialog:
+    kept = {"id", "user", "system", "kb"} if keep_kb else {"id", "user", "system"}
+    turns = [{key: turn[key] for key in turn.keys() & kept} for turn in dialog["turns"]]
+    return {key: dialog[key] for key in dialog.keys() & kept} | {"turns": turns, "withheld": dialog}
+
+
+def load_jsa_data(args: JSAArguments) -> JSAData:
+    options = {"encoding": args.encoding} if args.encoding else {}
+    kb = [fact.to_dict() for fact in KnowledgeBase.from_file(args.kb_file, **options)] if args.kb_file else None
+
+    def with_kb(dialog: Dialog) -> Dialog:
+        return dialog if kb is None else {"kb": kb} | dialog
+
+    def complete(dialog: Dialog) -> Dialog:
+        return derive_facts(with_kb(dialog)) if args.derive_facts else with_kb(dialog)
+
+    splits = load_splits(args, lambda dialog: is_labelled(complete(dialog)))
+    fingerprints = splits.fingerprints | ({"kb": hashlib.sha256(repr(kb).encode()).hexdigest()} if kb else {})
+    train = View(splits.train, change=complete)
+    has_labels = [is_labelled(dialog) for dialog in train]
+    labelled = [index for index, flag in enumerate(has_labels) if flag]
+    if not labelled:
+        raise InputError(
+            f"{args.train_file or args.dataset_name}: no turn has both a response and `facts`. Label some dialogs, or "
+            "set derive_facts, with a KB in each dialog or in kb_file, to derive labels from the responses."
+        )
+    random.Random(args.data_seed or 0).shuffle(labelled)
+    count = max(1, round(args.labelled_share * len(labelled)))
+    unlabelled: Sequence[Dialog] = Joined(
+        View(train, sorted(labelled[count:]), partial(hide_labels, keep_kb=args.unlabelled_kb)),
+        View(train, [index for index, flag in enumerate(has_labels) if not flag]),
+    )
+    if (logs := load_split(args, "unlabelled")) is not None:
+        fingerprints["unlabelled"] = logs.fingerprint
+        # Two files may well number their dialogs alike.
+        unlabelled = Joined(unlabelled, View(logs, change=lambda log: with_kb(log) | {"id": f"unlabelled:{log['id']}"}))
+    wanted = None if args.unlabelled_ratio is None else round(args.unlabelled_ratio * count)
+    return JSAData(
+        View(train, sorted(labelled[:count])),
+        sample(unlabelled, wanted),
+        View(splits.validation, change=complete),
+        View(splits.test, change=complete),
+        fingerprints,
+    )

@@ -1,0 +1,160 @@
+"""Ways to fill in the latents of unlabelled turns: Metropolis independence sampling, and pseudo-labelling."""
+
+import math
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from ..answering import Query, fact_logits
+from ..decoding import Continuation, decode
+from ..dialog import Turn
+from ..grammars import LatentGrammar
+from ..knowledge import Fact
+from ..modeling_generator import Row
+from ..modeling_krtod import KRTODModel
+from ..packing import Tokens, TokenTree
+from ..processing_krtod import KRTODProcessor, Latent
+
+__all__ = ["Draw", "MISSampler", "PseudoLabelSampler", "Sampler", "UnlabelledTurn"]
+
+
+class UnlabelledTurn(NamedTuple):
+    turns: Sequence[Turn]
+    turn: int
+    context: Tokens
+    kb: tuple[Fact, ...] | None
+    cached: Latent | None
+    rng: random.Random
+    """This turn's own stream, so that its draws do not depend on the batch or the process."""
+
+    @property
+    def response(self) -> str:
+        return str(self.turns[self.turn]["system"])
+
+
+class Draw(NamedTuple):
+    """The latent to train on, if there is one, and what became of the proposals."""
+
+    latent: Latent | None
+    proposed: int = 0
+    accepted: int = 0
+    malformed: int = 0
+
+
+class Sampler(Protocol):
+    """Called with the model in eval mode and gradients off."""
+
+    def __call__(self, model: KRTODModel, processor: KRTODProcessor, turns: Sequence[UnlabelledTurn]) -> list[Draw]: ...
+
+
+class _Proposer:
+    """Eq. 6 at one turn. Where the KB is known, q writes only its facts, and is renormalised over them."""
+
+    def __init__(self, processor: KRTODProcessor, turn: UnlabelledTurn) -> None:
+        self.processor = processor
+        self.prompt = processor.inference_prompt(turn.context, turn.response)
+        self.grammar: LatentGrammar = processor.latent_grammar(turn.kb)
+
+    def continuation(self, rng: random.Random | None = None) -> Continuation:
+        """A true sample from q, or without `rng` its greedy guess."""
+        room = self.processor.max_latent_tokens
+        return Continuation(self.prompt, self.grammar, room, rng and [rng.random() for _ in range(room)])
+
+    def parse(self, continuation: Continuation) -> Latent | None:
+        return self.processor.parse_latent(continuation.tokens, self.grammar.facts)
+
+    def row(self, latent: Latent) -> Row:
+        tokens = self.processor.latent_tokens(latent)
+        return Row(self.prompt, tokens, [self.grammar.choices(tokens[:step]) for step in range(len(tokens))])
+
+
+class PseudoLabelSampler:
+    """Trains on the inference model's greedy guess: the paper's baseline."""
+
+    def __call__(self, model: KRTODModel, processor: KRTODProcessor, turns: Sequence[UnlabelledTurn]) -> list[Draw]:
+        proposers = [_Proposer(processor, turn) for turn in turns]
+        guesses = [proposer.continuation() for proposer in proposers]
+        decode(model.inference_model, guesses, TokenTree(cache=True))
+        latents = map(_Proposer.parse, proposers, guesses)
+        return [Draw(latent, 1, latent is not None, latent is None) for latent in latents]
+
+
+@dataclass
+class MISSampler:
+    """The turn-level sampler of Algorithm 1, for all turns at once.
+
+    A latent has one spelling, and any other sequence (malformed, repeated, out of order, unfinished) has weight 0. The
+    chain's stationary distribution is therefore the posterior of Eq. 2 over sets of facts. A new chain starts from the
+    inference model's greedy guess.
+    """
+
+    num_proposals: int = 1
+
+    def __call__(self, model: KRTODModel, processor: KRTODProcessor, turns: Sequence[UnlabelledTurn]) -> list[Draw]:
+        chains, log_qs = self.propose(model, processor, turns)
+        weights = self.log_weights(model, processor, turns, log_qs)
+        return [self.accept(*each, turn.rng) for *each, turn in zip(chains, weights, turns, strict=True)]
+
+    def propose(
+        self, model: KRTODModel, processor: KRTODProcessor, turns: Sequence[UnlabelledTurn]
+    ) -> tuple[list[list[Latent | None]], list[dict[Latent, float]]]:
+        """For each turn, the chain's state followed by the proposals, and log q of those that have to be weighed."""
+        proposers = [_Proposer(processor, turn) for turn in turns]
+        written = [
+            [proposer.continuation()] * (turn.cached is None)
+            + [proposer.continuation(turn.rng) for _ in range(self.num_proposals)]
+            for proposer, turn in zip(proposers, turns, strict=True)
+        ]
+        tree = TokenTree(cache=True)
+        decode(model.inference_model, [item for items in written for item in items], tree)
+        chains, log_qs, stale = [], [], []
+        for proposer, turn, items in zip(proposers, turns, written, strict=True):
+            latents = [proposer.parse(item) for item in items]
+            log_q = {latent: item.log_prob for latent, item in zip(latents, items, strict=True) if latent is not None}
+            if turn.cached is not None and log_q and turn.cached not in log_q:
+                stale.append((log_q, turn.cached, proposer.row(turn.cached)))
+            chains.append(latents if turn.cached is None else [turn.cached, *latents])
+            log_qs.append(log_q)
+        if stale:
+            scores = model.inference_model([row for _, _, row in stale], tree).log_likelihoods.tolist()
+            for (log_q, cached, _), score in zip(stale, scores, strict=True):
+                log_q[cached] = score
+        # Where all agree, Eq. 7's ratio is 1 whatever the weight.
+        return chains, [log_q if len(log_q) > 1 else {} for log_q in log_qs]
+
+    def log_weights(
+        self,
+        model: KRTODModel,
+        processor: KRTODProcessor,
+        turns: Sequence[UnlabelledTurn],
+        log_qs: Sequence[dict[Latent, float]],
+    ) -> list[dict[Latent, float]]:
+        """Eq. 8: log w(h) = log p_ret + log p_gen - log q, up to a constant for each turn.
+
+        In Eq. 4 the facts that all of a turn's latents hold, or that none holds, add the same to each. What is left is
+        the sum of the logits of a latent's other facts, which needs no KB.
+        """
+        queries, rows = [], []
+        for turn, log_q in zip(turns, log_qs, strict=True):
+            held = sorted({fact for latent in log_q for fact in latent.facts})
+            disputed = [fact for fact in held if not all(fact in latent.facts for latent in log_q)]
+            queries.append(Query(turn.turns, turn.turn, disputed))
+            rows += [processor.generator_row(turn.context, latent, turn.response) for latent in log_q]
+        log_p_gen = iter(model.generator(rows).log_likelihoods.tolist() if rows else [])
+        return [
+            {h: sum(logits.get(fact, 0.0) for fact in h.facts) + next(log_p_gen) - log_q[h] for h in log_q}
+            for logits, log_q in zip(fact_logits(model.retriever, processor, queries), log_qs, strict=True)
+        ]
+
+    def accept(self, chain: Sequence[Latent | None], log_w: dict[Latent, float], rng: random.Random) -> Draw:
+        """Eq. 7, for each proposal in turn."""
+        state, *proposals = chain
+        accepted = 0
+        for proposal in proposals:
+            eta = rng.random()
+            if proposal is not None and (
+                state in (None, proposal) or eta <= math.exp(min(0.0, log_w[proposal] - log_w[state]))  # type: ignore[index]
+            ):
+                state, accepted = proposal, accepted + 1
+        return Draw(state, len(proposals), accepted, proposals.count(None))
