@@ -1,0 +1,66 @@
+"""Audio files in, the recogniser's text out."""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+import soundfile
+import torch
+from transformers import WhisperForConditionalGeneration, WhisperProcessor
+
+from .errors import InputError
+
+__all__ = ["SAMPLING_RATE", "Recognizer", "read_audio", "resample"]
+
+SAMPLING_RATE = 16_000
+SILENCE = 1e-3
+"""The peak amplitude below which nothing was said. Whisper makes up words for silence, so it never gets any."""
+
+
+def resample(samples: np.ndarray, rate: int) -> np.ndarray:
+    """To `SAMPLING_RATE`, by cutting or padding the spectrum."""
+    length = round(len(samples) * SAMPLING_RATE / rate)
+    if length in (0, len(samples)):
+        return samples[:length]
+    return (np.fft.irfft(np.fft.rfft(samples), length) * length / len(samples)).astype(np.float32)
+
+
+def read_audio(path: str | os.PathLike[str]) -> np.ndarray:
+    """Mono samples at `SAMPLING_RATE`."""
+    try:
+        with open(path, "rb") as file:  # noqa: PTH123
+            samples, rate = soundfile.read(file, dtype="float32", always_2d=True)
+    except (OSError, soundfile.SoundFileError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is not audio in a known format"
+        raise InputError(f"Cannot read the audio file {path}: {cause}. Give a WAV, FLAC, OGG or MP3 file.") from error
+    return resample(samples.mean(axis=1), rate)
+
+
+class Recognizer:
+    """A Whisper model. `language` is `None` for the English-only checkpoints, and to let the others detect it."""
+
+    def __init__(self, name_or_path: str, language: str | None, device: torch.device | str = "cpu") -> None:
+        self.processor = WhisperProcessor.from_pretrained(name_or_path)
+        self.model = WhisperForConditionalGeneration.from_pretrained(name_or_path).to(device)
+        self.language = language
+
+    def __call__(self, recordings: Sequence[np.ndarray]) -> list[str]:
+        texts = [""] * len(recordings)
+        audible = [index for index, samples in enumerate(recordings) if np.abs(samples).max(initial=0) > SILENCE]
+        if audible:
+            for index, text in zip(audible, self._transcribe([recordings[index] for index in audible]), strict=True):
+                texts[index] = text.strip()
+        return texts
+
+    def _transcribe(self, recordings: list[np.ndarray]) -> list[str]:
+        window, longest = self.processor.feature_extractor.n_samples, max(map(len, recordings))
+        features = self.processor(
+            recordings,
+            sampling_rate=SAMPLING_RATE,
+            max_length=max(window, longest),
+            return_attention_mask=True,
+            return_tensors="pt",
+        ).to(self.model.device, self.model.dtype)
+        # Whisper needs timestamps to go on past its 30-second window.
+        tokens = self.model.generate(**features, language=self.language, return_timestamps=longest > window)
+        return self.processor.batch_decode(tokens, skip_special_tokens=True)

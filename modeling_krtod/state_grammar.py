@@ -1,0 +1,128 @@
+"""The tracker's output language. `write` and `read` are inverses, and `read` is also the decoding constraint."""
+
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+from rapidfuzz import fuzz
+
+from .mentions import mention_key
+from .processing_d3st import Passage, Tokens
+from .schema import Slot
+from .spoken_forms import parse_number, parse_time
+
+__all__ = ["Field", "Reader", "StateGrammar", "Update"]
+
+LONGEST_VALUE = 24
+"""In tokens."""
+LEAST_LIKENESS = 80
+"""How like a label, in percent, a misspelt span must be to stand for it in training."""
+
+T = TypeVar("T")
+Reader = Generator[list[int], int, T]
+"""Yields the tokens that may come next, is sent the chosen one, and returns what they meant."""
+Update = dict[str, str | None]
+"""New values by slot key. `None` clears a slot."""
+
+
+class Field(NamedTuple):
+    """How one prompt refers to a slot, and to the values that it can take without copying."""
+
+    slot: Slot
+    label: Tokens
+    choices: dict[Tokens, str | None]
+
+    def choice(self, value: str | None) -> Tokens | None:
+        by_folded = {choice and choice.casefold(): tokens for tokens, choice in self.choices.items()}
+        by_value = {choice: tokens for tokens, choice in self.choices.items()}
+        return by_value.get(value) or by_folded.get(value and value.casefold())
+
+
+def _spans(passage: Passage) -> Iterator[tuple[Tokens, str]]:
+    """Every run of whole words, with its tokens."""
+    text, tokens, offsets = passage
+
+    def splits_word(position: int) -> bool:
+        pair = text[max(position - 1, 0) : position + 1]
+        return len(pair) == 2 and pair.isalnum()
+
+    for first, (start, _) in enumerate(offsets):
+        # A lone word-start mark shares its offset with the token after it.
+        if splits_word(start) or (first and offsets[first - 1][0] == start):
+            continue
+        for last in range(first, min(first + LONGEST_VALUE, len(tokens))):
+            end = offsets[last][1]
+            if splits_word(end) or (last + 1 < len(tokens) and offsets[last + 1][0] < end):
+                continue
+            if value := text[start:end].strip():
+                yield tokens[first : last + 1], value
+
+
+def _likeness(label: str, span: str) -> float:
+    """Percent. A time or a number is either the same or not, in whichever form it is said."""
+    if span.casefold() == label.casefold():
+        return 101
+    if not (span[0].isalnum() and span[-1].isalnum()):
+        return 0
+    if ":" in label and (time := parse_time(label)):
+        said = parse_time(span)
+        # The longer of "5:30" and "5:30 am" is the whole time.
+        return 100 - 1 / len(span) if said and said.minutes == time.minutes else 0
+    if label.isdecimal():
+        return 100 * (parse_number(span) == int(label))
+    return fuzz.ratio(mention_key(label), mention_key(span))
+
+
+def _choose(candidates: Mapping[Tokens, T]) -> Reader[T]:
+    """Reads one of `candidates`, none of which begins another."""
+    alive, depth = list(candidates), 0
+    while len(alive[0]) > depth:
+        token = yield sorted({tokens[depth] for tokens in alive})
+        alive = [tokens for tokens in alive if tokens[depth] == token]
+        depth += 1
+    return candidates[alive[0]]
+
+
+class StateGrammar:
+    """`(LABEL VALUE ;)* </s>`, each slot at most once. A value is a choice or, if free, a span of `passages`."""
+
+    def __init__(self, fields: Mapping[str, Field], passages: Sequence[Passage], value_end: int, end: int) -> None:
+        self.fields, self.passages, self.value_end, self.end = fields, passages, value_end, end
+
+    @cached_property
+    def spans(self) -> dict[Tokens, str]:
+        """Where two spellings have the same tokens, the later one."""
+        return {tokens: value for passage in self.passages for tokens, value in _spans(passage)}
+
+    def _values(self, field: Field) -> Mapping[Tokens, str | None]:
+        return field.choices if field.slot.options else {**self.spans, **field.choices}
+
+    def _spell(self, field: Field, spellings: Sequence[str | None]) -> Tokens | None:
+        for spelling in spellings:
+            if tokens := field.choice(spelling):
+                return tokens
+        if field.slot.options:
+            return None
+        scored = [
+            (_likeness(label, span), tokens) for label in spellings if label for tokens, span in self.spans.items()
+        ]
+        likeness, tokens = max(scored, key=lambda pair: pair[0], default=(0, ()))
+        return tokens if likeness >= LEAST_LIKENESS else None
+
+    def write(self, labels: Mapping[str, Sequence[str | None]]) -> Tokens:
+        """The target for each slot's accepted spellings. A value that the prompt gives no way to say is left out."""
+        target: list[int] = []
+        for key, spellings in labels.items():
+            if tokens := self._spell(self.fields[key], spellings):
+                target += [*self.fields[key].label, *tokens, self.value_end]
+        return (*target, self.end)
+
+    def read(self) -> Reader[Update]:
+        update: Update = {}
+        while True:
+            labels = {field.label: key for key, field in self.fields.items() if key not in update}
+            key = yield from _choose({**labels, (self.end,): None})
+            if key is None:
+                return update
+            values = self._values(self.fields[key])
+            update[key] = yield from _choose({(*tokens, self.value_end): value for tokens, value in values.items()})
