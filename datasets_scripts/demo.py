@@ -164,6 +164,7 @@ class _Call:
 
 class Demo(Corpus):
     SPLITS = ("train", "unlabelled", "validation", "test")
+    MIN_DIALOGS_A_NAME = 1
 
     def files(self) -> list[Path]:
         return [Path(wording.__file__)]

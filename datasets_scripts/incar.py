@@ -10,7 +10,7 @@ from modeling_krtod.dialog import Dialog, turns_from_messages
 from modeling_krtod.knowledge import Fact, KnowledgeBase
 from modeling_krtod.tables import read_json
 
-from .convlab import read_unified
+from .convlab import plain_message, raw_dialogs
 from .corpus import Corpus
 
 _NAME_COLUMNS = {"navigate": "poi", "schedule": "event", "weather": "location"}
@@ -48,14 +48,9 @@ class InCar(Corpus):
     def dialogs(self) -> Iterator[Dialog]:
         archive, entity_file = self.paths
         scoring = {} if self.split == "train" else {"entities": _entity_list(read_json(entity_file))}
-        for raw in read_unified(archive, "dialogues.json"):
-            if raw["data_split"] != self.split:
-                continue
+        for raw in raw_dialogs(archive, self.split):
             domain = raw["domains"][0]
             rows = next((turn["db_results"][domain] for turn in raw["turns"] if "db_results" in turn), [])
-            turns = turns_from_messages(
-                {"role": "user" if turn["speaker"] == "user" else "assistant", "content": turn["utterance"]}
-                for turn in raw["turns"]
-            )
+            turns = turns_from_messages(map(plain_message, raw["turns"]))
             dialog = {"id": raw["dialogue_id"], "domain": domain, "kb": _kb(domain, rows), "turns": turns}
             yield derive_facts(dialog) | scoring

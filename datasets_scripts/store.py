@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, overload
@@ -65,14 +65,14 @@ class Dialogs(Sequence[Dialog]):
 class DialogBuilder(datasets.GeneratorBasedBuilder):
     """One split of one source. A row holds its dialog as JSON text, as Arrow cannot tell a missing field from null.
 
-    A subclass says what its dialogs depend on (`content`) and reads them (`read`).
+    A subclass says what its dialogs depend on (`content`), reads them (`read`) and counts its remarks in `notes`.
     """
 
     DEFAULT_WRITER_BATCH_SIZE = 256
 
     def __init__(self, label: str, split: str, content: Any) -> None:
         self.label, self.split = label, split
-        self.skipped: Counter[str] = Counter()
+        self.notes: Counter[str] = Counter()
         key = hashlib.sha256(repr((_loader_version(), split, content)).encode()).hexdigest()[:32]
         super().__init__(dataset_name=f"krtod_{type(self).__name__.lower()}", config_name=key)
 
@@ -88,7 +88,7 @@ class DialogBuilder(datasets.GeneratorBasedBuilder):
 
     def _generate_examples(self) -> Iterator[tuple[int, dict[str, Any]]]:
         places: dict[str, str] = {}
-        self.skipped.clear()
+        self.notes.clear()
         for position, (where, dialog) in enumerate(self.read()):
             validate_dialog(dialog, where)
             dialog = {"id": str(position + 1)} | dialog
@@ -103,7 +103,7 @@ class DialogBuilder(datasets.GeneratorBasedBuilder):
             yield position, {"id": dialog["id"], "dialog": text, "digest": digest}
         if not places:
             raise InputError(f"{self.label} holds no dialogs. Check that it is the right file and split.")
-        self.info.description = "\n".join(f"{reason}: {count:,}" for reason, count in self.skipped.items() if count)
+        self.info.description = "\n".join(f"{reason}: {count:,}" for reason, count in self.notes.items() if count)
 
     def load(self) -> Dialogs:
         """Fill the cache if need be, under a lock that other processes respect, and map it."""
@@ -114,3 +114,17 @@ class DialogBuilder(datasets.GeneratorBasedBuilder):
                 raise error.__cause__ from None
             raise
         return Dialogs(self.as_dataset(self.split, in_memory=False), self.info.description.splitlines())
+
+
+class _Transformed(DialogBuilder):
+    def __init__(self, dialogs: Dialogs, function: Callable[[Dialog], Dialog], key: Any) -> None:
+        self.dialogs, self.function = dialogs, function
+        super().__init__("The dialogs", "train", (dialogs.fingerprint, key))
+
+    def read(self) -> Iterator[Located]:
+        return ((f"Dialog {dialog['id']}", self.function(dialog)) for dialog in self.dialogs)
+
+
+def transformed(dialogs: Dialogs, function: Callable[[Dialog], Dialog], key: Any) -> Dialogs:
+    """`function` of each dialog, cached like any source. `key` is whatever else the result depends on."""
+    return _Transformed(dialogs, function, key).load()

@@ -19,6 +19,7 @@ __all__ = [
     "Dialog",
     "Turn",
     "atomic_writer",
+    "refuse_existing",
     "speaker_role",
     "turn_kb",
     "turns_from_messages",
@@ -179,12 +180,17 @@ def turns_from_messages(messages: Iterable[Mapping[str, Any]], where: str = "con
     return turns
 
 
+def refuse_existing(path: Path) -> None:
+    if path.exists():
+        raise InputError(f"{path} already exists. Choose another name, or delete it first.")
+
+
 @contextmanager
 def atomic_writer(path: str | os.PathLike[str], overwrite: bool = False) -> Iterator[TextIO]:
     """A text file that appears at `path` whole or not at all."""
     path = Path(path)
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} already exists. Choose another name, or delete it first.")
+    if not overwrite:
+        refuse_existing(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:

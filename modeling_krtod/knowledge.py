@@ -56,7 +56,9 @@ def _table_facts(table: Table, entity_column: str | None) -> Iterator[Fact]:
                 f"{where}: {entity!r} is empty. Give each row a name, or set `entity_column` to one of {table.columns}."
             )
         if not (slot and value):
-            yield from (Fact(cells[entity], name.lower(), cell) for name, cell in cells.items() if cell and name != entity)
+            yield from (
+                Fact(cells[entity], name.lower(), cell) for name, cell in cells.items() if cell and name != entity
+            )
         elif not cells[slot[0]]:
             raise InputError(f"{where}: {slot[0]!r} is empty. Say what kind of value the row gives, such as price.")
         elif cells[value[0]]:

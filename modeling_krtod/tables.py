@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from itertools import chain, islice
@@ -34,13 +35,17 @@ class Row(NamedTuple):
     cells: dict[str, str]
 
 
-class Table(NamedTuple):
-    """`rows` is read lazily, once. `title_rows` counts the rows that were passed over above the header."""
+@dataclass(frozen=True)
+class Table:
+    """Iterating gives each row's cells, and `rows` its place too. Either reads the file, lazily and once."""
 
     source: str
     columns: list[str]
     rows: Iterator[Row]
     title_rows: int = 0
+
+    def __iter__(self) -> Iterator[dict[str, str]]:
+        return (row.cells for row in self.rows)
 
     def find_column(self, names: Iterable[str]) -> list[str]:
         """The columns that go by one of `names`, whatever their case and spacing."""
@@ -105,7 +110,7 @@ def _lines(path: Path, encoding: str | None) -> Iterator[str]:
             yield line.removeprefix("\ufeff")
 
 
-def _parse_json(text: str, path: Path, first_line: int, numbers_as_text: bool) -> Any:
+def parse_json(text: str, path: Path, first_line: int = 1, numbers_as_text: bool = False) -> Any:
     try:
         return json.loads(text, parse_int=str, parse_float=str) if numbers_as_text else json.loads(text)
     except json.JSONDecodeError as error:
@@ -118,7 +123,7 @@ def _parse_json(text: str, path: Path, first_line: int, numbers_as_text: bool) -
 def read_json(path: Path, encoding: str | None = None, numbers_as_text: bool = False) -> Any:
     """A whole JSON document."""
     with open_text(path, encoding) as file:
-        return _parse_json(file.read(), path, 1, numbers_as_text)
+        return parse_json(file.read(), path, 1, numbers_as_text)
 
 
 def _parquet_records(path: Path) -> Iterator[tuple[str, Any]]:
@@ -142,7 +147,7 @@ def read_records(path: Path, encoding: str | None = None, numbers_as_text: bool 
     is_one_a_line = all(line.startswith("{") for _, line in head) and all(line != "{" for _, line in head[:1])
     if is_one_a_line or (path.suffix.lower() != ".json" and head[0][1][0] not in "[" and head[0][1] != "{"):
         for number, line in chain(head, lines):
-            yield f"{path}, line {number}", _parse_json(line, path, number, numbers_as_text)
+            yield f"{path}, line {number}", parse_json(line, path, number, numbers_as_text)
         return
     document = read_json(path, encoding, numbers_as_text)
     for number, record in enumerate(document if isinstance(document, list) else [document], 1):

@@ -98,12 +98,17 @@ class _TurnLabeller:
         news = sum(facts[own[0]] >= MOST and key not in self.user_values for key, facts, own in values)
         # Once an entity is chosen, a stray value brings in another only if that one is singled out.
         is_alone = not chosen or any(fact.entity == entity for fact in chosen)
+        is_rival = not is_topic and WHOLE in self.response.names.values()
         credible = []
         for key, facts, own in values:
             fact = max(own, key=lambda f: (facts[f], self._is_asked(f), sum(f in others for _, others, _ in values)))
-            if key in self.user_values:
-                is_denied = fact.slot.casefold() in WEEKDAYS and (self.response_days or self.asked_days)
-                keep = not is_denied and (is_named or news > 0 or (is_topic and self._is_asked(fact)))
+            is_echo = key in self.user_values
+            if fact.slot.casefold() in WEEKDAYS and (self.response_days or (is_echo and self.asked_days)):
+                keep = False  # "No rain on Monday" is not about the Thursday on which it rains.
+            elif is_rival:
+                keep = news > 1
+            elif is_echo:
+                keep = is_named or news > 0 or (is_topic and self._is_asked(fact))
             elif facts[fact] < MOST:
                 keep = is_named or (is_topic and is_alone) or news > 0
             else:
@@ -121,11 +126,12 @@ class _TurnLabeller:
             is_meant = strength == WHOLE or (strength >= MOST / 2 and not chosen and self.topic[entity] >= PART / 2)
             if is_meant and base_name(entity) not in covered:
                 covered.add(base_name(entity))
-                facts.append(max(self.index.by_entity[entity], key=self._match_with_user))
+                facts.append(max(self.index.by_entity[entity], key=self._match))
         return facts
 
-    def _match_with_user(self, fact: Fact) -> int:
-        return len(self.user_words & (_slot_words(fact.slot) | set(words(fact.value))))
+    def _match(self, fact: Fact) -> tuple[bool, int]:
+        is_stated = any(facts.get(fact) == WHOLE for _, facts in self.response.values)  # "A and B are 2 miles away"
+        return is_stated, len(self.user_words & (_slot_words(fact.slot) | set(words(fact.value))))
 
     def label(self) -> list[Fact]:
         chosen = self._weekday_facts()

@@ -23,7 +23,7 @@ _CLAUSE_BREAK = re.compile(r"[,;]\s+|[，；、]")
 def _stem(word: str) -> str:
     if word in _DIGITS or len(word) < 4:
         return _DIGITS.get(word, word)
-    stem = re.sub(r"(?<=...)(?:ing|e|(?<![aeiou])y)$", "", re.sub(r"(?<!s)s$", "", word))
+    stem = re.sub(r"(?<=...)(?:ing|e|ely|(?<![aeiou])y)$", "", re.sub(r"(?<!s)s$", "", word))
     return re.sub(r"(.)\1$", r"\1", stem)
 
 
