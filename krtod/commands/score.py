@@ -7,21 +7,21 @@ from pathlib import Path
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("predictions", metavar="PREDICTIONS", help="a file of predicted dialogs")
-    parser.add_argument("references", metavar="REFERENCES", help="a file of reference dialogs, or a corpus name")
+    parser.add_argument("references", metavar="REFERENCES", help="a file or folder of dialogs, or a corpus name")
     parser.add_argument("--against", metavar="OTHER", help="another system's predictions, for a matched-pairs test")
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     parser.add_argument("--report", metavar="FILE.html", help="also write a page that shows the errors")
-    parser.add_argument("--split", help="the split of the reference corpus (default: test)")
+    parser.add_argument("--split", help="the split of a reference corpus or folder (default: test)")
     parser.add_argument("--data_dir", help="the folder of corpora (default: $KRTOD_DATA_DIR)")
 
 
 def run(args: argparse.Namespace) -> None:
-    from datasets_scripts import CORPORA, load_dialogs
+    from datasets_scripts import corpus_splits, load_dialogs
     from modeling_krtod.dialog import atomic_writer
     from modeling_krtod.errors import InputError
     from modeling_krtod.metrics import Scorecard, Summary, render_report
 
-    split = args.split or ("test" if args.references in CORPORA else None)
+    split = args.split or ("test" if "test" in corpus_splits(args.references) else None)
     references = list(load_dialogs(args.references, split=split, data_dir=args.data_dir))
 
     def scorecard(path: str) -> Scorecard:

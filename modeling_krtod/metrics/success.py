@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ..dialog import Dialog, Turn
-from ..mentions import MentionFinder
+from ..mentions import MentionFinder, mention_key
 from .entities import kb_values, listed_entities
 from .pairing import DialogPair, field_values, has_field, spellings
 from .scorer import Counts, Scorer, percent
@@ -40,12 +40,12 @@ class SuccessScorer(Scorer):
     def stated_values(self, text: str) -> set[str]:
         """Known values in the text, and any other number or code."""
         mentions = self._finder.find(text)
-        unknown = (
-            number[0]
-            for number in _NUMBER_OR_CODE.finditer(text)
-            if not any(start < number.end() and number.start() < end for start, end, _ in mentions)
-        )
-        return {*(mention.value for mention in mentions), *unknown}
+        unknown = [
+            number
+            for number in MentionFinder(_NUMBER_OR_CODE.findall(text)).find(text)
+            if not any(start < number.end and number.start < end for start, end, _ in mentions)
+        ]
+        return {mention.value for mention in mentions + unknown}
 
     def count(self, pair: DialogPair) -> Counts:
         turns = list(pair.turns_with("system"))
@@ -53,14 +53,11 @@ class SuccessScorer(Scorer):
         requests = [request for _, expected in turns for request in self.requests(expected)]
         stated = Counter(value for response in responses for value in self.stated_values(response))
         called_for = [*_reference_texts(pair.reference), *(spelling for request in requests for spelling in request)]
-        # The set settles most values at once; a search finds those that are part of a longer one.
-        plainly_called_for = {value for text in called_for for value in self.stated_values(text)}
-        strays = (value for value in stated.keys() - plainly_called_for if not is_stated([value], called_for))
         return {
             "dialogs_with_request": bool(requests),
             "successes": bool(requests) and all(is_stated(request, responses) for request in requests),
             "stated_values": stated.total(),
-            "stray_values": sum(stated[value] for value in strays),
+            "stray_values": sum(stated[value] for value in _absent(stated, called_for)),
         }
 
     def scores(self, totals: Counts) -> dict[str, float]:
@@ -73,6 +70,15 @@ class SuccessScorer(Scorer):
 
     def mistakes(self, totals: Counts) -> float:
         return totals["dialogs_with_request"] - totals["successes"] + totals["stray_values"]
+
+
+def _absent(values: Iterable[str], texts: Iterable[str]) -> Iterator[str]:
+    """The values that no text states. Only texts that hold a value's letters in a row are worth searching."""
+    letters = {text: mention_key(text) for text in texts}
+    for value in values:
+        key = mention_key(value)
+        if not is_stated([value], (text for text in letters if key in letters[text])):
+            yield value
 
 
 def _reference_texts(reference: Dialog) -> list[str]:

@@ -1,6 +1,7 @@
 import pytest
 import sacrebleu
-from hypothesis import given
+from hypothesis import example, given
+from hypothesis import strategies as st
 from scoring_examples import DATA, KB, OTHER_PRICE, PRICE, dialog, predictions_and_references, responses
 
 from modeling_krtod.metrics import Scorecard, score_dialogs
@@ -111,6 +112,13 @@ def test_stray_values_show_what_success_hides(response, rate):
     reference = dialog({"user": "my line is 0155", "system": "It is 20 euros.", "facts": [PRICE]}, kb=KB)
     scores = score_dialogs([responses(response)], [reference])
     assert (scores["success"], scores["stray_value_rate"]) == (100, pytest.approx(rate))
+
+
+@given(st.text("aé15 .,_元"))
+@example("é5")
+def test_a_reference_response_has_no_stray_value(text):
+    gold = [responses(text, kb=KB)]
+    assert score_dialogs(gold, gold)["stray_value_rate"] == 0
 
 
 def test_retrieval_counts_labelled_empty_turns_but_not_unlabelled_ones():
