@@ -23,7 +23,7 @@ setup(
         "jellyfish>=1.1",
         "jinja2>=3.1",
         "peft>=0.22",
-        "python-calamine>=0.4",
+        "openpyxl>=3.1",
         "pyyaml>=6.0.1",
         "rapidfuzz>=3.12",
         "sacrebleu>=2.5",
@@ -34,6 +34,6 @@ setup(
     ],
     extras_require={
         "speech": ["piper-tts>=1.3"],
-        "dev": ["build", "hypothesis", "mypy", "openpyxl", "pytest", "pytest-xdist", "ruff", "types-PyYAML"],
+        "dev": ["build", "hypothesis", "mypy", "pytest", "pytest-xdist", "ruff", "types-PyYAML"],
     },
 )

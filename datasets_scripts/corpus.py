@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 from modeling_krtod.dialog import Dialog
 from modeling_krtod.errors import InputError
+from modeling_krtod.mentions import MentionFinder
 from modeling_krtod.tables import parse_json
 
 from .downloads import locate
@@ -34,6 +35,10 @@ def state_value(spellings: Iterable[str]) -> str | list[str]:
 
 def spellings_of(value: str | list[str]) -> list[str]:
     return [value] if isinstance(value, str) else value
+
+
+def is_said(value: str, text: str) -> bool:
+    return bool(MentionFinder([value]).find(text))
 
 
 def schema_slot(name: str, description: str, options: list[str] | None = None) -> dict[str, Any]:

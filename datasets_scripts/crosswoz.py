@@ -8,7 +8,7 @@ from modeling_krtod.dialog import Dialog, Turn
 from modeling_krtod.knowledge import Fact
 from modeling_krtod.tables import cell_text, read_json
 
-from .corpus import Corpus, read_zipped_json
+from .corpus import Corpus, is_said, read_zipped_json
 
 _NAME, _DOMAIN, _METRO = "名称", "领域", "地铁"
 _UNITS = {"门票": "元", "价格": "元", "人均消费": "元", "评分": "分"}
@@ -60,7 +60,7 @@ def _turn(user: dict[str, Any], agent: dict[str, Any], kb: list[Fact]) -> Turn:
         "system": agent["content"],
         "facts": [fact.to_dict() for fact in _used(agent, kb)],
         "acts": list(dict.fromkeys(acts)),
-        "requested": [value for slot, value in _stated(agent) if slot in asked and value and value in agent["content"]],
+        "requested": [value for slot, value in _stated(agent) if slot in asked and is_said(value, agent["content"])],
     }
 
 

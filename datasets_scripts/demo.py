@@ -21,7 +21,7 @@ _ACCOUNT = "account"
 
 
 def _share(items: Sequence[T], split: str) -> list[T]:
-    """The names or numbers that a split may use. Validation and test have their own, so only copying gets them right."""
+    """The names or numbers of a split. Validation and test have their own, so only copying gets them right."""
     shuffled = random.Random(0).sample(items, len(items))
     start, end = (round(bound * len(items)) for bound in _SHARES[split])
     return shuffled[start:end]

@@ -1,21 +1,21 @@
 """The words of the synthetic `demo` corpus. `{name}` is a plan, and `{value}` or a slot's name is that fact's value."""
 
 PLAN_WORDS = """
-Acorn Alpha Alpine Amber Anchor Angel Apollo Apple Arctic Arrow Ash Aspen Atlas Atom Aurora Autumn Bamboo Banana Banner
-Bay Beach Beacon Bear Berry Birch Blaze Bloom Blue Bolt Boost Breeze Brick Bridge Bronze Brook Buffalo Cactus Candle
-Canyon Captain Carbon Castle Cedar Cherry Circle Citrus Cliff Cloud Clover Coast Cobra Coffee Comet Compass Copper Coral
-Cosmos Cotton Crane Creek Crimson Crown Crystal Cube Daisy Dawn Delta Desert Diamond Dolphin Dove Dragon Dream Drift
-Dune Eagle Earth Echo Eclipse Edge Elm Ember Emerald Empire Falcon Feather Fern Fire Flame Flash Flint Flora Forest
-Fox Frost Fusion Galaxy Garden Gem Giant Ginger Glacier Globe Glow Gold Granite Grape Green Grove Harbor Harmony Harvest
-Haven Hawk Hazel Hero Hill Honey Horizon Hunter Ice Indigo Iris Iron Island Ivory Ivy Jade Jaguar Jazz Jet Jungle Jupiter
-King Knight Lake Lantern Laser Laurel Leaf Legend Lemon Liberty Lily Lime Lion Lotus Luna Magic Magnet Maple Marble Mars
-Meadow Mercury Metro Mint Moon Moss Mountain Neon Neptune Nickel Noble North Nova Oak Ocean Olive Omega Orange Orbit
-Orion Owl Pacific Palm Panda Panther Peach Peak Pearl Pepper Phoenix Pilot Pine Pioneer Pixel Planet Plum Polar Prairie
-Prism Pulse Purple Quartz Queen Quest Rabbit Radar Rainbow Ranger Raven Reef Ridge River Robin Rocket Rose Royal Ruby
-Safari Sage Sail Salmon Saturn Scarlet Scout Shadow Shark Shell Sierra Silk Silver Sky Slate Snow Solar Sonic Spark
-Sparrow Spirit Spring Star Steel Stone Storm Stream Summit Sunrise Sunset Swan Swift Tango Thunder Tide Tiger Timber
-Titan Torch Tower Trail Tulip Turbo Turtle Union Valley Vector Velvet Venus Viking Violet Vista Voyager Wave Whale Willow
-Winter Wolf Zen
+Acorn Alpha Alpine Amber Anchor Angel Apollo Apple Arctic Arrow Ash Aspen Atlas Atom Aurora Autumn Bamboo Banana
+Banner Bay Beach Beacon Bear Berry Birch Blaze Bloom Blue Bolt Boost Breeze Brick Bridge Bronze Brook Buffalo Cactus
+Candle Canyon Captain Carbon Castle Cedar Cherry Circle Citrus Cliff Cloud Clover Coast Cobra Coffee Comet Compass
+Copper Coral Cosmos Cotton Crane Creek Crimson Crown Crystal Cube Daisy Dawn Delta Desert Diamond Dolphin Dove Dragon
+Dream Drift Dune Eagle Earth Echo Eclipse Edge Elm Ember Emerald Empire Falcon Feather Fern Fire Flame Flash Flint
+Flora Forest Fox Frost Fusion Galaxy Garden Gem Giant Ginger Glacier Globe Glow Gold Granite Grape Green Grove Harbor
+Harmony Harvest Haven Hawk Hazel Hero Hill Honey Horizon Hunter Ice Indigo Iris Iron Island Ivory Ivy Jade Jaguar Jazz
+Jet Jungle Jupiter King Knight Lake Lantern Laser Laurel Leaf Legend Lemon Liberty Lily Lime Lion Lotus Luna Magic
+Magnet Maple Marble Mars Meadow Mercury Metro Mint Moon Moss Mountain Neon Neptune Nickel Noble North Nova Oak Ocean
+Olive Omega Orange Orbit Orion Owl Pacific Palm Panda Panther Peach Peak Pearl Pepper Phoenix Pilot Pine Pioneer Pixel
+Planet Plum Polar Prairie Prism Pulse Purple Quartz Queen Quest Rabbit Radar Rainbow Ranger Raven Reef Ridge River
+Robin Rocket Rose Royal Ruby Safari Sage Sail Salmon Saturn Scarlet Scout Shadow Shark Shell Sierra Silk Silver Sky
+Slate Snow Solar Sonic Spark Sparrow Spirit Spring Star Steel Stone Storm Stream Summit Sunrise Sunset Swan Swift
+Tango Thunder Tide Tiger Timber Titan Torch Tower Trail Tulip Turbo Turtle Union Valley Vector Velvet Venus Viking
+Violet Vista Voyager Wave Whale Willow Winter Wolf Zen
 """
 PLAN_TIERS = ["", "", "", " Plus", " Max", " Mini", " Go", " Flex", " Pro"]
 

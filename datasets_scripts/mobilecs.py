@@ -1,4 +1,4 @@
-"""MobileCS (Liu et al. 2022): China Mobile's service calls, raw or in the SereTOD challenge's test and result formats."""
+"""MobileCS (Liu et al. 2022): China Mobile's service calls, raw or in the SereTOD challenge's formats."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -35,7 +35,7 @@ def is_dialog(raw: Any) -> bool:
 
 
 def _agent(records: list[Record]) -> str:
-    """Intents are listed in their speakers' order, with slips. Without them, the agent is who says "at your service"."""
+    """Intents are listed in their speakers' order, with slips. Without them, the agent says "at your service"."""
     votes: Counter[str] = Counter()
     for record in records:
         intents = [key for key in record if key in (_USER_INTENT, _AGENT_INTENT)]
@@ -45,7 +45,7 @@ def _agent(records: list[Record]) -> str:
 
 
 def _exchanges(records: list[Record]) -> list[tuple[Record, Record]]:
-    """Each user utterance with its answer. As in the challenge, an opening greeting and an unanswered end are dropped."""
+    """Each user utterance with its answer. As in the challenge, the greeting and an unanswered end are dropped."""
     agent = _agent(records)
     exchanges: list[tuple[Record, Record]] = []
     waiting = None
@@ -61,7 +61,7 @@ def _exchanges(records: list[Record]) -> list[tuple[Record, Record]]:
 
 
 def _with_kb(turns: list[Turn], kb: goals.Records, goal: goals.Records | None, said: list[list[Any]]) -> Dialog:
-    """`said` holds the annotations of each response. A goal belongs to the whole dialog, so it goes on the first turn."""
+    """`said` holds the annotations of each response. The goal is the whole dialog's, and goes on the first turn."""
     facts = goals.kb_facts(kb)
     for turn, triples in zip(turns, said, strict=False):
         described = {key for key, slot, _ in triples if slot not in ("name", "type")}

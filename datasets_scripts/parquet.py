@@ -23,7 +23,7 @@ def _card(name: str, splits: Mapping[str, Sequence[Dialog]]) -> str:
     header = {"configs": [{"config_name": "default", "data_files": files}], "tags": ["task-oriented-dialog", "krtod"]}
     sections = (f"## {split}\n\n" + "".join(f"- {line}\n" for line in describe(splits[split])) for split in splits)
     about = (
-        "Dialogs in krtod's format, one a row. Every column but `id` is JSON, and null where a dialog lacks the field.\n"
+        "Dialogs in krtod's format, one a row. Every column but `id` is JSON, null where a dialog lacks the field.\n"
         "The data keeps the licence and the credit of its source.\n"
     )
     return "\n".join([f"---\n{yaml.safe_dump(header, sort_keys=False)}---\n\n# {name}\n", about, *sections])

@@ -1,4 +1,4 @@
-"""Schema-Guided Dialogue (Rastogi et al. 2020): states, and true fact labels from service results and system actions."""
+"""Schema-Guided Dialogue (Rastogi et al. 2020): states, and fact labels from service results and system actions."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +8,7 @@ from modeling_krtod.dialog import Dialog, Turn
 from modeling_krtod.knowledge import Fact
 from modeling_krtod.tables import read_json
 
-from .corpus import Corpus, Schema, State, state_key, state_value
+from .corpus import Corpus, Schema, State, is_said, state_key, state_value
 
 # What a result is called. Results of other services, such as flights, have no name and are numbered.
 _NAME_SLOTS = """
@@ -72,7 +72,7 @@ def _turns(raw_turns: list[dict[str, Any]]) -> Iterator[Turn]:
         actions = [action for frame in agent["frames"] for action in frame["actions"]]
         results = next((_Results(frame) for frame in agent["frames"] if "service_results" in frame), results)
         # A yes or no is never spelled "True", so only a value that the response spells out can be checked.
-        answers = [a for a in actions if a["act"] == "INFORM" and a["values"][0].lower() in agent["utterance"].lower()]
+        answers = [a for a in actions if a["act"] == "INFORM" and is_said(a["values"][0], agent["utterance"])]
         yield {
             "user": user["utterance"],
             "system": agent["utterance"],

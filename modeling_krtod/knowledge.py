@@ -50,6 +50,8 @@ def _table_facts(table: Table, entity_column: str | None) -> Iterator[Fact]:
             "or the columns entity, slot and value. If the file has them, set `separator` or `header_row`."
         )
     slot, value = table.find_column(_SLOT_COLUMNS), table.find_column(["value"])
+    if table.find_column(["slot"]) and table.find_column(["entity"]) and not value:
+        raise InputError(f"{table.source}: the columns {table.columns} lack `value`. Add it, or rename the one it is.")
     for where, cells in table.rows:
         if not cells[entity]:
             raise InputError(

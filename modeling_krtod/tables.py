@@ -5,24 +5,26 @@ import datetime
 import json
 import os
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from .errors import InputError
+from .sheets import sheet_rows
 
 __all__ = ["Row", "Table", "cell_text", "column_key", "open_text", "read_json", "read_records", "read_table"]
 
 MAX_LINE_CHARS = 128_000_000
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
-SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+SHEET_SUFFIXES = (".xlsx", ".xlsm")
 TABLE_SUFFIXES = (*TEXT_SUFFIXES, *SHEET_SUFFIXES, *JSON_SUFFIXES, ".parquet")
 _SEPARATORS = ",\t;|"
 _HEAD_ROWS = 50
@@ -66,6 +68,8 @@ def column_key(name: str) -> str:
 
 def cell_text(value: Any) -> str:
     """A typed cell as text: 20 rather than 20.0, and dates in ISO form."""
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", value).replace("\xa0", " ").strip()
     if value is None or value != value:
         return ""
     if isinstance(value, bool):
@@ -80,7 +84,7 @@ def cell_text(value: Any) -> str:
         return ", ".join(f"{key}: {cell_text(item)}" for key, item in value.items())
     if isinstance(value, list | tuple):
         return ", ".join(map(cell_text, value))
-    return str(value).strip()
+    return str(value)
 
 
 @contextmanager
@@ -144,8 +148,9 @@ def read_records(path: Path, encoding: str | None = None, numbers_as_text: bool 
         return
     lines = ((number, line.strip()) for number, line in enumerate(_lines(path, encoding), 1) if line.strip())
     head = list(islice(lines, 2))
-    is_one_a_line = all(line.startswith("{") for _, line in head) and all(line != "{" for _, line in head[:1])
-    if is_one_a_line or (path.suffix.lower() != ".json" and head[0][1][0] not in "[" and head[0][1] != "{"):
+    first = head[0][1] if head else "{}"
+    goes_on = first[-1] not in "}]" and (path.suffix.lower() == ".json" or first == "{" or first[0] == "[")
+    if not goes_on and not (first[0] == "[" and len(head) == 1):
         for number, line in chain(head, lines):
             yield f"{path}, line {number}", parse_json(line, path, number, numbers_as_text)
         return
@@ -183,7 +188,7 @@ def _text_grid(path: Path, encoding: str | None, separator: str | None) -> Itera
             raise InputError(f"`separator` is {separator!r}. Give one character, such as ';'.")
         reader = csv.reader(chain(head, lines), delimiter=separator, skipinitialspace=True, strict=True)
         for cells in reader:
-            yield f"{path}, line {line}", [cell.strip() for cell in cells]
+            yield f"{path}, line {line}", list(map(cell_text, cells))
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(
@@ -193,34 +198,33 @@ def _text_grid(path: Path, encoding: str | None, separator: str | None) -> Itera
 
 
 def _sheet_grid(path: Path, sheet: str | None) -> Iterator[tuple[str, list[str]]]:
-    calamine = import_module("python_calamine")
-    try:
-        book = calamine.CalamineWorkbook.from_path(path)
-        names = [name for name in book.sheet_names if book.get_sheet_by_name(name).height]
-        if (sheet is None and len(names) > 1) or (sheet is not None and sheet not in names):
-            raise InputError(f"{path} has the sheets {names}. Choose one with the `sheet` option (--sheet).")
-        rows = book.get_sheet_by_name(sheet or names[0]).to_python(skip_empty_area=False) if names else []
-    except calamine.CalamineError as error:
-        raise InputError(f"{path} cannot be read as a spreadsheet ({error}). Save it again, or as CSV.") from None
-    for number, cells in enumerate(rows, 1):
+    for number, cells in enumerate(sheet_rows(path, sheet), 1):
         yield f"{path}, row {number}", list(map(cell_text, cells))
 
 
+def _header_index(rows: list[list[str]]) -> int:
+    """A title fills at most half of the table's width, or has an empty row and then a wider one below it."""
+    widths = [(index, _width(cells)) for index, cells in enumerate(rows) if _width(cells)]
+    widest = max(width for _, width in widths)
+    for (index, width), (below, next_width) in pairwise(widths):
+        if width > widest // 2 and not (below > index + 1 and next_width > width and next_width == widest):
+            return index
+    return widths[-1][0]
+
+
 def _table_from_grid(source: str, grid: Iterator[tuple[str, list[str]]], header_row: int | None) -> Table:
-    grid = (row for row in islice(grid, max((header_row or 1) - 1, 0), None) if _width(row[1]))
+    grid = dropwhile(lambda row: not _width(row[1]), islice(grid, max((header_row or 1) - 1, 0), None))
     head = list(islice(grid, _HEAD_ROWS))
-    widest = max((_width(cells) for _, cells in head), default=0)
     if not head:
         return Table(source, [], iter(()))
-    # A title fills one cell, or at most half as many as the table has columns.
-    start = 0 if header_row else next(i for i, row in enumerate(head) if _width(row[1]) > widest // 2)
+    start = 0 if header_row else _header_index([cells for _, cells in head])
     header_place, names = head[start][0], [" ".join(name.split()) for name in head[start][1]]
     if repeated := [name for name, count in Counter(filter(None, names)).items() if count > 1]:
         raise InputError(f"{header_place}: two columns are named {repeated[0]!r}. Rename one, or set `header_row`.")
 
     def rows() -> Iterator[Row]:
         for where, cells in chain(head[start + 1 :], grid):
-            if cells == names:
+            if cells == names or not _width(cells):
                 continue
             for index, cell in enumerate(cells):
                 is_row_number = index == 0 and cell.isdigit()
@@ -231,7 +235,7 @@ def _table_from_grid(source: str, grid: Iterator[tuple[str, list[str]]], header_
                     )
             yield Row(where, {name: cell for name, cell in zip(names, cells + [""] * len(names), strict=False) if name})
 
-    return Table(source, [name for name in names if name], rows(), start)
+    return Table(source, [name for name in names if name], rows(), sum(any(cells) for _, cells in head[:start]))
 
 
 def table_from_records(source: str, records: Iterable[tuple[str, Any]]) -> Table:
