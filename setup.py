@@ -24,6 +24,7 @@ setup(
         "jinja2>=3.1",
         "peft>=0.22",
         "openpyxl>=3.1",
+        "psutil>=5.9",
         "pyyaml>=6.0.1",
         "rapidfuzz>=3.12",
         "sacrebleu>=2.5",

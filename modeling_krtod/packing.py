@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.nn.functional import pad, scaled_dot_product_attention
+from torch.nn.functional import embedding, pad, scaled_dot_product_attention
 from transformers import AttentionInterface, AttentionMaskInterface, PreTrainedModel
 
 __all__ = ["Path", "TokenTree", "Tokens"]
@@ -132,13 +132,13 @@ class TokenTree:
 
     def _plan_attention(self, device: torch.device) -> Callable[..., torch.Tensor]:
         block_keys, visible = (torch.from_numpy(array).to(device) for array in self._blocks())
-        blocks, size, width = visible.shape
+        blocks, size, _ = visible.shape
         mask = torch.where(visible[:, None], 0.0, -torch.inf)
         layer = 0
 
         def by_block(name: str, states: torch.Tensor, heads: int) -> torch.Tensor:
             states = self._remember((name, layer), states[0].transpose(0, 1))
-            states = states.index_select(0, block_keys.flatten()).unflatten(0, (blocks, width)).transpose(1, 2)
+            states = embedding(block_keys, states.flatten(1)).unflatten(2, states.shape[1:]).transpose(1, 2)
             return states if states.shape[1] == heads else states.repeat_interleave(heads // states.shape[1], dim=1)
 
         def attend(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, **options: Any) -> torch.Tensor:

@@ -43,6 +43,7 @@ class RecipeArguments(TrainingArguments):
 
     output_dir: str = setting("runs/krtod", "Where the run is kept. Running the same command again resumes it.")
     bf16: bool | None = setting(None, "Compute in bfloat16. Default: wherever the device is faster for it.")
+    cpu_threads: int | None = setting(None, "Threads a process on a CPU. Default: the processes share all cores.")
     hub_private_repo: bool = setting(True, "Whether a new Hub repository is private.")
     warmup_steps: float = setting(0.05, "Steps, or the share of a stage, over which the learning rate rises.")
     eval_strategy: str = setting("steps", "When to validate, besides at a stage's end: no, steps or epoch.")

@@ -28,6 +28,7 @@ from ..metrics import score_dialogs
 from ..pretrained import PortableModel
 from .arguments import RecipeArguments
 from .card import write_card
+from .cpu import keep_freed_memory, set_threads
 from .hub import PushCheckpoints, open_repository, push
 from .storage import commit, discard, partial_path, write_json
 from .trainer import StageTrainer, checkpoints, spread
@@ -40,7 +41,7 @@ Predict = Callable[[Sequence[Dialog]], Iterable[Dialog]]
 
 # Settings that may change when a run is resumed, by how their names begin or end. Files count by their content.
 _FREE_PREFIXES = ("hub_", "push_", "save_", "log", "report_", "dataloader_", "ddp_", "disable_", "local_", "run_")
-_FREE_SUFFIXES = ("_dir", "_file", "_token", "use_cpu", "bf16", "activation_checkpointing", "resume_from_checkpoint")
+_FREE_SUFFIXES = ("_dir", "_file", "_token", "_threads", "use_cpu", "bf16", "activation_checkpointing", "resume_from_checkpoint")
 
 
 class Run:
@@ -62,6 +63,9 @@ class Run:
         self._on_main(lambda: self._claim(identity | {"processes": args.world_size}))
         transformers_logging.set_verbosity(args.get_process_log_level())
         transformers_logging.disable_progress_bar()
+        if args.use_cpu:
+            set_threads(args.cpu_threads)
+            keep_freed_memory()
         set_seed(args.seed)
 
     def __enter__(self) -> "Run":
