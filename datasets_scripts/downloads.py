@@ -49,7 +49,9 @@ def locate(root: Path | None, relative: str) -> Path:
         return root / relative
     prefix = next(prefix for prefix in SOURCES if relative.startswith(prefix))
     source, rest = SOURCES[prefix], relative.removeprefix(prefix)
-    url, manager = source.url.format(rest), datasets.DownloadManager(record_checksums=False)
+    url = source.url.format(rest)
+    # A pinned file cannot change, so a cached copy is used without asking the server.
+    manager = datasets.DownloadManager(download_config=datasets.DownloadConfig(use_etag=False), record_checksums=False)
     try:
         if source.member is None:
             return Path(manager.download(url))

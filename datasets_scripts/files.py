@@ -38,8 +38,12 @@ def _without_nulls(value: Any) -> Any:
     return [_without_nulls(item) for item in value] if isinstance(value, list) else value
 
 
-def _from_arrow(record: dict[str, Any], features: datasets.Features | None) -> dict[str, Any]:
-    exact = {name for name, feature in (features or {}).items() if isinstance(feature, datasets.Json)}
+def _json_columns(features: datasets.Features) -> set[str]:
+    return {name for name, feature in features.items() if isinstance(feature, datasets.Json)}
+
+
+def _from_arrow(record: dict[str, Any], features: datasets.Features) -> dict[str, Any]:
+    exact = _json_columns(features)
     return {key: value if key in exact else _without_nulls(value) for key, value in record.items() if value is not None}
 
 
@@ -98,7 +102,10 @@ def _parquet_records(path: Path) -> Iterator[tuple[str, Any]]:
     features = None
     for where, record in read_records(path):
         features = features or datasets.Features.from_arrow_schema(pyarrow.parquet.read_schema(path))
-        yield where, _from_arrow(features.decode_example(record), features)
+        # `datasets` decodes JSON with a parser that refuses long integers.
+        exact = {key: json.loads(record.pop(key) or "null") for key in _json_columns(features) & record.keys()}
+        decoded = features.decode_example(record) | exact
+        yield where, _from_arrow({key: decoded[key] for key in features if key in decoded}, features)
 
 
 class DialogFiles(_UserDialogs):

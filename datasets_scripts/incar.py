@@ -50,7 +50,9 @@ class InCar(Corpus):
         scoring = {} if self.split == "train" else {"entities": _entity_list(read_json(entity_file))}
         for raw in raw_dialogs(archive, self.split):
             domain = raw["domains"][0]
-            rows = next((turn["db_results"][domain] for turn in raw["turns"] if "db_results" in turn), [])
+            rows: list[dict[str, str]] = next(
+                (turn["db_results"][domain] for turn in raw["turns"] if "db_results" in turn), []
+            )
             turns = turns_from_messages(map(plain_message, raw["turns"]))
             dialog = {"id": raw["dialogue_id"], "domain": domain, "kb": _kb(domain, rows), "turns": turns}
             yield derive_facts(dialog) | scoring

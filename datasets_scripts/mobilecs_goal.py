@@ -82,7 +82,8 @@ def requested_values(goal: Records, kb: Records) -> list[list[str]]:
 
 def kb_facts(kb: Records) -> dict[tuple[str, str, str], Fact]:
     """The fact that stands for each annotation. An entity goes by its longest name, which says the most."""
-    facts, uses = {}, Counter[str]()
+    facts: dict[tuple[str, str, str], Fact] = {}
+    uses: Counter[str] = Counter()
     for key, slots in kb.items():
         name = "用户" if key == _CALLER else max(slots.get("name", []), key=len, default=key)
         uses[name] += 1

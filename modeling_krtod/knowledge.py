@@ -71,8 +71,8 @@ def _item_facts(items: Iterable[Any]) -> Iterator[Fact]:
     # Rows with other keys may name their entity differently, so each run of like items is a table of its own.
     numbered = ((f"KB item {number}", item) for number, item in enumerate(items, 1))
     for keys, run in groupby(numbered, lambda pair: set(pair[1]) if isinstance(pair[1], Mapping) else type(pair[1])):
-        if keys is Fact:
-            yield from (fact for _, fact in run)
+        if getattr(keys, "_fields", None) == Fact._fields:  # A model's own copy of this file has its own `Fact`.
+            yield from (Fact(*fact) for _, fact in run)
             continue
         records = list(run)
         if keys == set(Fact._fields) and all(isinstance(text, str) for _, item in records for text in item.values()):

@@ -84,9 +84,9 @@ class _TurnLabeller:
             for fact in facts:
                 options[fact.entity][position].append(fact)
         return {
-            entity: facts
+            entity: credible
             for entity, by_position in options.items()
-            if (facts := self._credible(entity, [(*values[at], own) for at, own in by_position.items()], chosen))
+            if (credible := self._credible(entity, [(*values[at], own) for at, own in by_position.items()], chosen))
         }
 
     def _credible(

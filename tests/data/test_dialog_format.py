@@ -3,7 +3,7 @@ import pickle
 
 import datasets
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from datasets_scripts import corpus_splits, find_overlap, load_dialogs, write_parquet_folder
@@ -31,7 +31,8 @@ turns = st.fixed_dictionaries(
 dialogs = st.fixed_dictionaries({"turns": st.lists(turns, min_size=1, max_size=3)}, optional={"kb": facts})
 
 
-@given(st.lists(dialogs, min_size=1, max_size=3))
+@settings(max_examples=15, phases=["generate"])  # Each example builds two caches, so shrinking takes minutes.
+@given(st.lists(dialogs, min_size=1, max_size=6))
 def test_dialogs_come_back_exactly_from_jsonl_and_parquet(tmp_path_factory, generated):
     folder = tmp_path_factory.mktemp("round_trip")
     expected = [{"id": f"d{number}"} | one for number, one in enumerate(generated)]
