@@ -58,5 +58,5 @@ for _processor, _models in _MODELS.items():
         AutoConfig.register(_model.config_class.model_type, _model.config_class)
         AutoModel.register(_model.config_class, _model)
         AutoProcessor.register(_model.config_class, _processor)
-        for _task, _pipeline in _model.pipelines.items():
-            PIPELINE_REGISTRY.register_pipeline(_task, pipeline_class=_pipeline, pt_model=AutoModel)
+for _task, _pipeline in (KRTODModel.pipelines | SpokenD3STModel.pipelines).items():
+    PIPELINE_REGISTRY.register_pipeline(_task, pipeline_class=_pipeline, pt_model=AutoModel)

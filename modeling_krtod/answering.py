@@ -57,9 +57,8 @@ def generate(
     tree: TokenTree | None = None,
 ) -> list[tuple[list[str], str]]:
     """The greedy acts and response for each context and its facts."""
-    room = processor.max_act_tokens + processor.max_response_tokens
     replies = [
-        Continuation(processor.generator_prompt(context, facts), processor.reply_grammar(), room)
+        Continuation(processor.generator_prompt(context, facts), processor.reply_grammar(), processor.max_reply_tokens)
         for context, facts in inputs
     ]
     decode(generator, replies, TokenTree(cache=True) if tree is None else tree)

@@ -2,23 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
 import torch
 
+from .grammars import Grammar
 from .modeling_generator import Choices, KRTODGenerator
 from .packing import Path, Tokens, TokenTree
 
-__all__ = ["Continuation", "Grammar", "decode"]
+__all__ = ["Continuation", "decode"]
 
 # A pass over few tokens costs what reading the weights costs, so up to this many more are nearly free.
 _SPARE_TOKENS = 16
 _LONGEST_DRAFT = 6
-
-
-class Grammar(Protocol):
-    def choices(self, tokens: Tokens) -> Choices:
-        """What may follow `tokens`: `None` for anything, and nothing once they are complete."""
 
 
 @dataclass

@@ -1,22 +1,32 @@
 """What the language models may write: the shape of a latent and of a reply."""
 
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from .knowledge import Fact
 from .modeling_generator import Choices
 from .packing import Tokens
 
-__all__ = ["LatentGrammar", "ReplyGrammar"]
+__all__ = ["Grammar", "LatentGrammar", "ReplyGrammar"]
+
+
+class Grammar(Protocol):
+    def choices(self, tokens: Tokens) -> Choices:
+        """What may follow `tokens`: `None` for anything, and nothing once they are complete."""
 
 
 @dataclass
 class ReplyGrammar:
-    """A line of acts, then a line of response."""
+    """A line of acts, then a line of response that begins with `cue`."""
 
     line_end: int
+    cue: Tokens
 
     def choices(self, tokens: Tokens) -> Choices:
-        return () if tokens.count(self.line_end) == 2 else None
+        if (lines := tokens.count(self.line_end)) != 1:
+            return () if lines else None
+        written = len(tokens) - tokens.index(self.line_end) - 1
+        return self.cue[written : written + 1] or None
 
 
 @dataclass

@@ -64,10 +64,10 @@ class KRTODGenerator(PortableModel):
 
     @torch.no_grad()
     def _packs_exactly(self) -> bool:
-        tokens = (5, 6, 7, 8, 9)
+        tokens = (0, 1, 2, 3, 4)
         plain = self.backbone(torch.tensor([tokens[:-1]], device=self.device)).logits[0].log_softmax(-1)
         try:
-            packed = self([Row((5, 9), (8, 7)), Row(tokens[:1], tokens[1:])]).log_likelihoods[1]
+            packed = self([Row((0, 4), (3, 2)), Row(tokens[:1], tokens[1:])]).log_likelihoods[1]
         except (RuntimeError, TypeError, ValueError):
             return False
         return bool(torch.isclose(packed, plain[range(4), tokens[1:]].sum(), atol=1e-2))

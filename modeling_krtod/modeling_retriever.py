@@ -88,7 +88,7 @@ class KRTODRetriever(PortableModel):
         chunks = [self(pairs[start : start + size]).logits for start in range(0, len(pairs), size)]
         return torch.cat(chunks).tolist() if chunks else []
 
-    def _embed(self, tokens: torch.Tensor, recency: torch.Tensor) -> dict[str, torch.Tensor]:
+    def embed(self, tokens: torch.Tensor, recency: torch.Tensor) -> dict[str, torch.Tensor]:
         """The backbone's inputs. `recency` is -1 for tokens of the context."""
         in_fact = recency >= 0
         marks = self.recency(recency.clamp(min=0)) * in_fact[..., None] * _RECENCY_GAIN
@@ -108,7 +108,7 @@ class KRTODRetriever(PortableModel):
             marks += pair.recency
         recency = np.full((1, len(tree)), -1)
         recency[0, nodes] = marks
-        inputs = self._embed(self._tensor([tree.tokens]), self._tensor(recency))
+        inputs = self.embed(self._tensor([tree.tokens]), self._tensor(recency))
         # RoBERTa's family counts positions from after its padding index.
         first_position = getattr(self.backbone.embeddings, "padding_idx", -1) + 1
         hidden = tree.encode(self.backbone, first_position, **inputs)
@@ -119,7 +119,7 @@ class KRTODRetriever(PortableModel):
         recency = [torch.tensor((-1,) * len(pair.context) + pair.recency) for pair in pairs]
         padded = pad_sequence(tokens, batch_first=True, padding_value=-1).to(self.device)
         mask = padded >= 0
-        inputs = self._embed(padded.clamp(min=0), pad_sequence(recency, batch_first=True).to(self.device))
+        inputs = self.embed(padded.clamp(min=0), pad_sequence(recency, batch_first=True).to(self.device))
         hidden = self.backbone(attention_mask=mask.long(), **inputs).last_hidden_state
         return (hidden * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
 

@@ -7,9 +7,9 @@ structure:
     Data: Plus 20 | price | 20 euros       facts, sorted, ended by an empty line
     (empty line)
      inform                                acts
-     It is 20 euros a month.               response
+    Agent: It is 20 euros a month.         response
 
-The inference model reads the response first, as an `Agent:` line, and then writes the facts and acts.
+The inference model reads the response first, and then writes the facts and acts.
 """
 
 from collections.abc import Iterable, Sequence
@@ -90,6 +90,10 @@ class KRTODProcessor(ProcessorMixin):
     def max_act_tokens(self) -> int:
         return self.max_latent_tokens // 4
 
+    @property
+    def max_reply_tokens(self) -> int:
+        return self.max_act_tokens + len(self._cue("Agent")) + self.max_response_tokens
+
     def _text(self, text: str) -> Tokens:
         words = text.split()
         return _tokenize(self.tokenizer, " " + " ".join(words)) if words else ()
@@ -149,7 +153,7 @@ class KRTODProcessor(ProcessorMixin):
 
     def generator_row(self, context: Tokens, latent: Latent, response: str) -> Row:
         """Figure 2b: acts and response, given the context and the facts."""
-        target = self._act_line(latent.acts) + self._line(response, self.max_response_tokens)
+        target = self._act_line(latent.acts) + self._agent_line(response)
         return Row(self.generator_prompt(context, latent.facts), target)
 
     def inference_prompt(self, context: Tokens, response: str) -> Tokens:
@@ -164,7 +168,7 @@ class KRTODProcessor(ProcessorMixin):
         return Row(self.inference_prompt(context, response), self.latent_tokens(latent))
 
     def reply_grammar(self) -> ReplyGrammar:
-        return ReplyGrammar(self.line_end)
+        return ReplyGrammar(self.line_end, self._cue("Agent"))
 
     @lru_cache(maxsize=16)  # noqa: B019 (a shared catalogue's grammar is worth keeping)
     def latent_grammar(self, kb: tuple[Fact, ...] | None) -> LatentGrammar:
@@ -173,7 +177,7 @@ class KRTODProcessor(ProcessorMixin):
     def parse_reply(self, tokens: Tokens) -> tuple[list[str], str]:
         """The acts and the response that the generator wrote."""
         acts, response, *_ = *self._decode(tokens), ""
-        return [act.strip() for act in acts.split("|") if act.strip()], response
+        return [act.strip() for act in acts.split("|") if act.strip()], response.removeprefix("Agent:").strip()
 
     def parse_latent(self, tokens: Tokens, kb: dict[Tokens, Fact] | None = None) -> Latent | None:
         """The latent that `latent_tokens` writes as `tokens`, if there is one. `kb` maps fact lines to facts."""

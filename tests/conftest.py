@@ -5,9 +5,12 @@ os.environ.update(HF_EVALUATE_OFFLINE="1", HF_UPDATE_DOWNLOAD_COUNTS="0", HF_HUB
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import pytest  # noqa: E402
-from hypothesis import settings  # noqa: E402
+from hypothesis import Phase, settings  # noqa: E402
 
-settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+# Shrinking a failure can take minutes when each example runs a model.
+settings.register_profile(
+    "quick", derandomize=True, max_examples=40, deadline=None, database=None, phases=[Phase.explicit, Phase.generate]
+)
 settings.load_profile("quick")
 
 
@@ -17,3 +20,30 @@ def data_dir():
     if not os.environ.get("KRTOD_DATA_DIR"):
         pytest.skip("needs the real corpora: set KRTOD_DATA_DIR")
     return Path(os.environ["KRTOD_DATA_DIR"])
+
+
+@pytest.fixture(scope="session")
+def backbones(tmp_path_factory):
+    """The folder of a tiny random backbone for each model type."""
+    import tiny
+
+    folder = tmp_path_factory.mktemp("backbones")
+    return {name: tiny.save_backbone(folder / name, name) for name in tiny.LANGUAGE_MODELS | tiny.ENCODERS}
+
+
+@pytest.fixture(scope="session")
+def finished_run(backbones, tmp_path_factory):
+    """The folder of a whole JSA run, long enough that the model answers and its proposals are well formed."""
+    import tiny
+
+    from modeling_krtod.training import main
+
+    folder = tmp_path_factory.mktemp("finished")
+    rates = {"learning_rate": 1e-2, "retriever_learning_rate": 5e-3, "jsa_learning_rate": 1e-3}
+    main(
+        "jsa",
+        tiny.command_line(
+            backbones, folder, num_train_epochs=40, retriever_epochs=10, freeze_embeddings=False, **rates
+        ),
+    )
+    return folder / "run"

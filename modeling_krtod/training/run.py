@@ -41,7 +41,16 @@ Predict = Callable[[Sequence[Dialog]], Iterable[Dialog]]
 
 # Settings that may change when a run is resumed, by how their names begin or end. Files count by their content.
 _FREE_PREFIXES = ("hub_", "push_", "save_", "log", "report_", "dataloader_", "ddp_", "disable_", "local_", "run_")
-_FREE_SUFFIXES = ("_dir", "_file", "_token", "_threads", "use_cpu", "bf16", "activation_checkpointing", "resume_from_checkpoint")
+_FREE_SUFFIXES = (
+    "_dir",
+    "_file",
+    "_token",
+    "_threads",
+    "use_cpu",
+    "bf16",
+    "activation_checkpointing",
+    "resume_from_checkpoint",
+)
 
 
 class Run:

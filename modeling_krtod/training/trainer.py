@@ -1,5 +1,6 @@
 """The `Trainer` that every stage builds on: exact loss scaling, validation on dialogs, and safe checkpoints."""
 
+import copy
 import shutil
 import signal
 import threading
@@ -13,7 +14,7 @@ from typing import Any
 
 import torch
 from accelerate.utils import gather_object
-from transformers import Trainer, TrainerCallback, TrainerControl, TrainerState
+from transformers import IntervalStrategy, Trainer, TrainerCallback, TrainerControl, TrainerState
 
 from .sharding import unsharded
 from .storage import commit, discard, partial_path
@@ -67,9 +68,10 @@ class _Hooks(TrainerCallback):
 class StageTrainer(Trainer):
     """Subclasses give `summed_losses` and `validate`, and `count_items` unless the loss is a mean over examples."""
 
-    loss_is_scaled_for_ga = True
-
     def __init__(self, model: Any = None, args: Any = None, **kwargs: Any) -> None:
+        if args is not None and kwargs.get("eval_dataset") is None:
+            args = copy.copy(args)
+            args.eval_strategy = IntervalStrategy.NO
         super().__init__(model=model, args=args, data_collator=Batch, **kwargs)
         self.loss_is_scaled_for_ga = True
         self.stop_signal = 0

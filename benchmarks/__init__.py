@@ -1,0 +1,1 @@
+"""Our paths timed against the papers' way of computing the same things."""

@@ -1,0 +1,15 @@
+# In-Car with all labels, on 2 CPU cores. For JSA, set labelled_share and with_inference_model.
+dataset_name: incar
+output_dir: runs/incar
+with_inference_model: false
+
+max_retriever_tokens: 64
+retriever_epochs: 1
+retriever_negatives: 12
+num_train_epochs: 1
+per_device_train_batch_size: 4
+retrieved_share: 0.2
+
+metric_for_best_model: entity_f1
+max_eval_dialogs: 100
+eval_strategy: "no"
