@@ -63,4 +63,4 @@ class Recognizer:
         ).to(self.model.device, self.model.dtype)
         # Whisper needs timestamps to go on past its 30-second window.
         tokens = self.model.generate(**features, language=self.language, return_timestamps=longest > window)
-        return self.processor.batch_decode(tokens, skip_special_tokens=True)
+        return self.processor.batch_decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False)

@@ -17,7 +17,7 @@ from .processing_d3st import D3STProcessor, Tokens
 from .seq2seq import T5Part, map_batches
 from .spoken_forms import with_digits
 
-__all__ = ["ASRCorrector", "Proposal", "is_grounded"]
+__all__ = ["ASRCorrector", "Proposal", "as_corrected", "is_grounded"]
 
 LEAST_LIKENESS = 50
 """In percent: how like the heard words their replacement must be spelled, unless a hypothesis has it."""
@@ -49,6 +49,11 @@ def is_grounded(correction: str, hypotheses: Sequence[str]) -> bool:
         if not (known.issuperset(new) or (same_digits and fuzz.ratio(old, "".join(new)) >= LEAST_LIKENESS)):
             return False
     return bool(written)
+
+
+def as_corrected(turn: Turn, text: str) -> Turn:
+    """The turn that the tracker gets. What was heard stays among the hypotheses, in case the correction is wrong."""
+    return turn | {"user": text, "hypotheses": [turn["user"], *(turn.get("hypotheses") or ())]}
 
 
 class ASRCorrector(T5Part):

@@ -7,7 +7,7 @@ import torch
 
 from .configuration_d3st import SpokenD3STConfig
 from .dialog import Dialog, Turn
-from .modeling_corrector import ASRCorrector
+from .modeling_corrector import ASRCorrector, as_corrected
 from .modeling_tracker import D3STTracker
 from .pretrained import PortableModel
 from .processing_d3st import D3STProcessor
@@ -22,9 +22,7 @@ class SpokenD3STModel(PortableModel):
     config_class = SpokenD3STConfig
     pipelines = D3STTracker.pipelines
 
-    def __init__(
-        self, config: SpokenD3STConfig, tracker: D3STTracker | None = None, corrector: ASRCorrector | None = None
-    ) -> None:
+    def __init__(self, config: Any, tracker: D3STTracker | None = None, corrector: ASRCorrector | None = None) -> None:
         super().__init__(config)
         self.tracker = tracker or D3STTracker(config.tracker_config)
         self.corrector = corrector or (config.corrector_config and ASRCorrector(config.corrector_config))
@@ -55,18 +53,12 @@ class SpokenD3STModel(PortableModel):
         results: list[list[Turn]] = [[{} for _ in dialog["turns"]] for dialog in dialogs]
         if correct and self.corrector:
             texts = iter(self.corrector.correct([turn for dialog in dialogs for turn in dialog["turns"]], processor))
-            results = [[{"corrected": next(texts)} for _ in dialog["turns"]] for dialog in dialogs]
             dialogs = [
-                dialog | {"turns": [_as_corrected(*pair) for pair in zip(dialog["turns"], fields, strict=True)]}
-                for dialog, fields in zip(dialogs, results, strict=True)
+                dialog | {"turns": [as_corrected(turn, next(texts)) for turn in dialog["turns"]]} for dialog in dialogs
             ]
+            results = [[{"corrected": turn["user"]} for turn in dialog["turns"]] for dialog in dialogs]
         if track:
             for fields, states in zip(results, self.tracker.track(dialogs, processor, **options), strict=True):
                 for turn, state in zip(reversed(fields), reversed(states), strict=False):
                     turn |= state
         return results
-
-
-def _as_corrected(turn: Turn, fields: Turn) -> Turn:
-    """What was heard stays among the hypotheses, in case the correction is wrong."""
-    return turn | {"user": fields["corrected"], "hypotheses": [turn["user"], *(turn.get("hypotheses") or ())]}

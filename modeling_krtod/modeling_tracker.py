@@ -12,7 +12,7 @@ from .errors import InputError
 from .pipeline_tracking import TRACKING_TASK, DialogStateTrackingPipeline
 from .processing_d3st import D3STProcessor
 from .repair import NameList, NameSource, Repair, Repairer
-from .schema import Schema, SchemaSource, Values
+from .schema import DONTCARE, Schema, SchemaSource, Slot, Values
 from .seq2seq import T5Part, map_batches
 from .state_grammar import Update
 from .state_prompts import Prompt, Prompter, updated
@@ -101,7 +101,7 @@ class D3STTracker(T5Part):
         repairer = Repairer(names or self.names, self.config.name_similarity, self.config.time_format)
         prompter = Prompter(self.config, processor)
         slots = [schema.select(dialog.get("services")) for dialog in dialogs]
-        given = {key: spellings[0] for key, spellings in schema.join(start).items()} if start else {}
+        given = _given_values(start, schema, slots) if start else {}
         values: list[Values] = [given] * len(dialogs)
         results: list[list[Turn]] = [[] for _ in dialogs]
         for index in range(max((len(dialog["turns"]) for dialog in dialogs), default=0)):
@@ -124,6 +124,17 @@ class D3STTracker(T5Part):
                 values[row] = updated(before, update | {made.slot: made.after for made in repairs})
                 results[row].append(schema.split(values[row]) | {"repairs": [made._asdict() for made in repairs]})
         return results
+
+
+def _given_values(start: Turn, schema: Schema, slots: Sequence[tuple[Slot, ...]]) -> Values:
+    values = {key: spellings[0] for key, spellings in schema.join(start).items()}
+    for key, value in values.items():
+        slot = schema.slots[key]
+        if slot.options and value not in (*slot.options, DONTCARE):
+            raise InputError(f"The given state has {value!r} for {key}. Use one of {', '.join(slot.options)}.")
+        if any(slot not in tracked for tracked in slots):
+            raise InputError(f"The given state has {key}, but `services` lacks {slot.service!r}. Add it.")
+    return values
 
 
 def _length(prompt: Prompt) -> int:

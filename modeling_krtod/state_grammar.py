@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple, TypeVar
 
 from rapidfuzz import fuzz
@@ -97,25 +98,24 @@ class StateGrammar:
     def _values(self, field: Field) -> Mapping[Tokens, str | None]:
         return field.choices if field.slot.options else {**self.spans, **field.choices}
 
-    def _spell(self, field: Field, spellings: Sequence[str | None]) -> Tokens | None:
+    def _spell(self, key: str, spellings: Sequence[str | None]) -> Tokens | None:
+        """How a slot's label, given as its accepted spellings, is said, if the prompt gives a way to say it."""
+        field = self.fields[key]
         for spelling in spellings:
             if tokens := field.choice(spelling):
                 return tokens
         if field.slot.options:
             return None
-        scored = [
-            (_likeness(label, span), tokens) for label in spellings if label for tokens, span in self.spans.items()
-        ]
+        labels = filter(None, spellings)
+        scored = ((_likeness(label, span), tokens) for label in labels for tokens, span in self.spans.items())
         likeness, tokens = max(scored, key=lambda pair: pair[0], default=(0, ()))
         return tokens if likeness >= LEAST_LIKENESS else None
 
-    def write(self, labels: Mapping[str, Sequence[str | None]]) -> Tokens:
-        """The target for each slot's accepted spellings. A value that the prompt gives no way to say is left out."""
-        target: list[int] = []
-        for key, spellings in labels.items():
-            if tokens := self._spell(self.fields[key], spellings):
-                target += [*self.fields[key].label, *tokens, self.value_end]
-        return (*target, self.end)
+    def write(self, labels: Mapping[str, Sequence[str | None]]) -> tuple[Tokens, list[str]]:
+        """The target for `labels`, and the keys of those that it could say."""
+        spelled = {key: tokens for key, spellings in labels.items() if (tokens := self._spell(key, spellings))}
+        pieces = ((*self.fields[key].label, *tokens, self.value_end) for key, tokens in spelled.items())
+        return (*chain.from_iterable(pieces), self.end), list(spelled)
 
     def read(self) -> Reader[Update]:
         update: Update = {}

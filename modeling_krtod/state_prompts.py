@@ -94,7 +94,9 @@ class Prompter:
             names = {option: f"{index}{_letters(place)}" for place, (option, _) in enumerate(options)}
             listed = "".join(f" {names[option]}) {description}" for option, description in options)
             fields[slot.key] = self._field(slot, self._tokens(f"{index}:"), names)
-            tokens += self._tokens(f"{index}: {name_words(slot.service)}, {slot.description}{listed}")
+            service = name_words(slot.service)
+            heading = "" if service in slot.description.lower() else f"{service}, "
+            tokens += self._tokens(f"{index}: {heading}{slot.description}{listed}")
             tokens.append(self.processor.value_end)
         if len(tokens) > SCHEMA_SHARE * self.config.max_input_tokens:
             raise InputError(

@@ -34,6 +34,7 @@ class D3STArguments(RecipeArguments):
     replace_values: bool = setting(
         False, "Swap names and times: afresh each epoch, and once in the validation dialogs."
     )
+    invented_share: float = setting(0.5, "The share of swapped-in proper names that get a word from another name.")
 
     corrector_name_or_path: str | None = setting(None, "A T5 or FLAN-T5. Default: no corrector.")
     num_hypotheses: int = setting(1, "How many of the recogniser's hypotheses the corrector reads.")
@@ -56,5 +57,7 @@ class D3STArguments(RecipeArguments):
         )
         self.require("at least 1", lambda value: value >= 1, *counts)
         self.require("0 or more", lambda value: value >= 0, "history_turns", "alternative_words", "corrector_epochs")
-        self.require("from 0 to 1", lambda value: 0 <= value <= 1, "unchanged_share", "max_changed_share")
+        self.require(
+            "from 0 to 1", lambda value: 0 <= value <= 1, "unchanged_share", "invented_share", "max_changed_share"
+        )
         super().__post_init__()

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from ..dialog import Dialog
+from ..dialog import Dialog, Turn
 from ..errors import InputError
-from ..modeling_corrector import ASRCorrector
+from ..modeling_corrector import ASRCorrector, as_corrected, is_grounded
 from ..processing_d3st import D3STProcessor, Tokens
 from ..schema import Schema, Values
 from ..state_prompts import Prompter, updated
@@ -18,6 +18,7 @@ __all__ = ["CorrectorExamples", "Example", "ExampleStream", "Examples", "Tracker
 
 MOST_REPEATS = 4
 POOL_BATCHES = 32
+RESPELLED_SHARE = 0.5
 
 
 class Example(NamedTuple):
@@ -31,6 +32,12 @@ class Example(NamedTuple):
 Examples = Callable[[Dialog, random.Random], Iterable[Example]]
 
 
+def _respelled(turn: Turn) -> Turn:
+    """The transcript where it only respells what was heard: much like a corrector's output, at no cost."""
+    said = turn.get("transcript")
+    return as_corrected(turn, said) if said and is_grounded(said, [turn["user"]]) else turn
+
+
 @dataclass
 class TrackerExamples:
     """
@@ -39,6 +46,7 @@ class TrackerExamples:
         random_order: The paper's random ordering of the target's slots. Otherwise they are in the schema's order.
         shuffle_indices: Draw new slot indices and option letters for each example.
         unchanged_share: The share that is kept of the turns that leave the state as it was.
+        follows_corrector: Teach the spelling that a corrector will hand on, as well as the recogniser's.
     """
 
     prompter: Prompter
@@ -47,10 +55,13 @@ class TrackerExamples:
     random_order: bool = True
     shuffle_indices: bool = False
     unchanged_share: float = 1.0
+    follows_corrector: bool = False
 
     def __call__(self, dialog: Dialog, rng: random.Random) -> Iterator[Example]:
         dialog = self.augment(dialog, rng) if self.augment else dialog
         slots, turns = self.schema.select(dialog.get("services")), dialog["turns"]
+        if self.follows_corrector:
+            turns = [_respelled(turn) if rng.random() < RESPELLED_SHARE else turn for turn in turns]
         only_changes = self.prompter.config.predict_changes
         values: Values = {}
         knows_before = True
@@ -64,12 +75,16 @@ class TrackerExamples:
             labels: dict[str, Sequence[str | None]] = {slot.key: gold[slot.key] for slot in slots if slot.key in gold}
             changes = {key: spellings for key, spellings in labels.items() if values.get(key) not in spellings}
             changes |= {key: [None] for key in values if key not in labels}
+            prompt = self.prompter(slots, turns[: index + 1], values, rng if self.shuffle_indices else None)
+            targets = list((changes if only_changes else labels).items())
+            if self.random_order:
+                rng.shuffle(targets)
+            target, said = prompt.grammar.write(dict(targets))
+            if knows_before:
+                # A value that was misheard stays missing, as it will in use, until a later turn says it.
+                changes = {key: spellings for key, spellings in changes.items() if key in said or None in spellings}
             if (knows_before or not only_changes) and (changes or rng.random() < self.unchanged_share):
-                prompt = self.prompter(slots, turns[: index + 1], values, rng if self.shuffle_indices else None)
-                targets = list((changes if only_changes else labels).items())
-                if self.random_order:
-                    rng.shuffle(targets)
-                yield Example(dialog["id"], prompt.tokens, prompt.grammar.write(dict(targets)))
+                yield Example(dialog["id"], prompt.tokens, target)
             values, knows_before = updated(values, {key: spellings[0] for key, spellings in changes.items()}), True
 
 

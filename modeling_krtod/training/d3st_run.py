@@ -101,12 +101,17 @@ def _train_tracker(run: Run, model: SpokenD3STModel, processor: D3STProcessor, d
 
     def make_trainer(model: SpokenD3STModel, args: D3STArguments) -> TrackerTrainer:
         prompter = Prompter(model.tracker.config, processor)
-        examples = TrackerExamples(
-            prompter, schema, data.replacer, args.random_order, args.shuffle_indices, args.unchanged_share
-        )
+        options = {name: getattr(args, name) for name in ("random_order", "shuffle_indices", "unchanged_share")}
+        examples = TrackerExamples(prompter, schema, data.replacer, follows_corrector=bool(model.corrector), **options)
         dialogs = View(data.train, balance_services(data.train, schema)) if args.balance_services else data.train
-        shared = {"eval_dataset": data.validation, "processing_class": processor, "schema": data.schemas["validation"]}
-        return TrackerTrainer(model, args, train_dataset=_stream(args, dialogs, examples, length), **shared)
+        return TrackerTrainer(
+            model,
+            args,
+            train_dataset=_stream(args, dialogs, examples, length),
+            eval_dataset=data.validation,
+            processing_class=processor,
+            schema=data.schemas["validation"],
+        )
 
     settings = {"num_train_epochs": min(length, 1), "metric_for_best_model": "jga", "greater_is_better": True}
     return run.stage("tracker", model, [model.tracker], make_trainer, **settings)

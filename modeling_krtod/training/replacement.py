@@ -29,8 +29,11 @@ def say_time(time: Time, rng: random.Random) -> str:
         f"{hour}:{minute:02}{half}",
         f"{hour}.{minute:02} {half[0]}.m.",
         f"{number_words(hour)}{spelled} {half}",
-        f"{hour} {half}" if minute == 0 else time.format("24h"),
     ]
+    if minute == 0:
+        forms.append(f"{hour} {half}")
+    if time.minutes >= 13 * 60:  # Earlier, a 24-hour time does not show its half of the day.
+        forms.append(time.format("24h"))
     if minute in (15, 30):
         forms.append(f"{'half' if minute == 30 else 'quarter'} past {number_words(hour)} {half}")
     return rng.choice(forms) if rng.random() < 0.3 else time.format("12h")
@@ -71,14 +74,27 @@ class ValueReplacer:
     A value that the text does not say in time, so that the two could not change together, is left as it is.
     """
 
-    def __init__(self, schema: Schema, names: Mapping[str, Sequence[str]], time_format: str | None) -> None:
+    def __init__(
+        self, schema: Schema, names: Mapping[str, Sequence[str]], time_format: str | None, invented_share: float = 0.0
+    ) -> None:
         free = {key: slot for key, slot in schema.slots.items() if not slot.options}
         self.names = {key: values for key, values in names.items() if key in free and values}
+        self.proper_slots = {key for key, slot in free.items() if slot.is_about("name")}
+        self.words = sorted({word for values in self.names.values() for name in values for word in name.split()})
         self.time_slots = {key for key, slot in free.items() if slot.is_time}
-        self.time_format = time_format
+        self.time_format, self.invented_share = time_format, invented_share
 
     def __call__(self, dialog: Dialog, rng: random.Random) -> Dialog:
         return self._replace_times(self._replace_names(dialog, rng), rng)
+
+    def _draw(self, slot: str, rng: random.Random) -> str:
+        """A short list would be learned by heart, so some proper names get a word from any of the lists."""
+        name = rng.choice(self.names[slot])
+        if slot not in self.proper_slots or rng.random() >= self.invented_share:
+            return name
+        words = name.split()
+        words[rng.randrange(max(len(words) - 1, 1))] = rng.choice(self.words)
+        return " ".join(words)
 
     def _replace_names(self, dialog: Dialog, rng: random.Random) -> Dialog:
         values = [(index, slot, spellings) for index, slot, spellings in _values(dialog) if slot not in self.time_slots]
@@ -100,7 +116,7 @@ class ValueReplacer:
         for _, slot, group in named:
             if group not in settled:
                 settled.add(group)
-                draws = rng.choices(self.names[slot], k=8)
+                draws = (self._draw(slot, rng) for _ in range(8))
                 if name := next((name for name in draws if mention_key(name) not in taken), None):
                     taken.add(mention_key(name))
                     new |= dict.fromkeys(group, name)

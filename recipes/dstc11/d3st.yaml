@@ -1,0 +1,19 @@
+# MultiWOZ with swapped names and times, scored on the challenge's written test dialogs. Sized for two cores.
+dataset_name: dstc11
+output_dir: runs/dstc11
+
+describe_slots: false
+predict_changes: true
+history_turns: 0
+tracker_examples: 12800
+unchanged_share: 0.6
+balance_services: true
+replace_values: true
+learning_rate: 2.5e-3
+
+time_format: 12h
+# Written names are not misheard, and in a list this dense a third of all unlisted places have a close match.
+name_similarity: null
+
+max_eval_dialogs: 60
+eval_strategy: "no"

@@ -1,0 +1,18 @@
+# Real phone calls, from the live recogniser's n-best lists. Sized for two cores; d3st_base.yaml is for a GPU.
+dataset_name: dstc2
+output_dir: runs/dstc2
+
+describe_slots: false
+predict_changes: true
+history_turns: 0
+alternative_words: 6
+tracker_examples: 10400
+unchanged_share: 0.5
+learning_rate: 2.5e-3
+
+corrector_name_or_path: google/flan-t5-small
+num_hypotheses: 2
+corrector_examples: 4000
+
+max_eval_dialogs: 120
+eval_strategy: "no"

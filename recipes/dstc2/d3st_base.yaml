@@ -1,0 +1,18 @@
+# The paper's layout and optimiser with T5-base, for a GPU. The paper gives no number of epochs.
+dataset_name: dstc2
+output_dir: runs/dstc2-d3st-base
+
+tracker_name_or_path: google-t5/t5-base
+per_device_train_batch_size: 6
+num_train_epochs: 5
+learning_rate: 1e-4
+relative_learning_rate: false
+weight_decay: 0.01
+dropout: 0.1
+freeze_embeddings: false
+alternative_words: 6
+
+corrector_name_or_path: google-t5/t5-base
+num_hypotheses: 3
+corrector_learning_rate: 1e-4
+corrector_batch_size: 8

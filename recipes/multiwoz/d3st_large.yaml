@@ -1,0 +1,14 @@
+# The paper's layout and optimiser with T5-large, for a GPU. The paper gives no number of epochs.
+dataset_name: multiwoz
+output_dir: runs/multiwoz-d3st-large
+
+tracker_name_or_path: google-t5/t5-large
+per_device_train_batch_size: 3
+num_train_epochs: 5
+learning_rate: 1e-4
+relative_learning_rate: false
+weight_decay: 0.01
+dropout: 0.1
+freeze_embeddings: false
+max_input_tokens: 1536  # The paper has 1024, but the 30 slots would leave little of that for the dialog.
+time_format: 24h

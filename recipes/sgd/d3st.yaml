@@ -1,0 +1,15 @@
+# Schema-Guided Dialogue. Its test services are mostly unseen, so the prompt describes each dialog's own services.
+# Sized for two cores; d3st_base.yaml and d3st_large.yaml are for a GPU.
+dataset_name: sgd
+output_dir: runs/sgd-d3st
+
+predict_changes: true
+history_turns: 0
+shuffle_indices: true
+tracker_examples: 4000
+unchanged_share: 0.6
+learning_rate: 2.5e-3
+name_similarity: null
+
+max_eval_dialogs: 30
+eval_strategy: "no"
