@@ -25,5 +25,8 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-benchmark: install
+runs/demo/model:
+	$(MAKE) demo
+
+benchmark: install | runs/demo/model
 	$(BIN)/python -m benchmarks

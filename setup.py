@@ -18,6 +18,7 @@ setup(
         "accelerate>=1.16",
         "datasets>=5.2",
         "evaluate>=0.4.6",
+        "filelock>=3.16",
         "h5py>=3.12",
         "huggingface_hub>=2.9",
         "jellyfish>=1.1",
@@ -30,11 +31,11 @@ setup(
         "sacrebleu>=2.5",
         "safetensors>=0.8",
         "soundfile>=0.13",
-        "torch>=2.11",
-        "transformers>=5.27,<6",
+        "torch>=2.13",
+        "transformers>=5.27.1,<6",
     ],
     extras_require={
         "speech": ["piper-tts>=1.3"],
-        "dev": ["build", "hypothesis", "mypy", "pytest", "pytest-xdist", "ruff", "types-PyYAML"],
+        "dev": ["hypothesis", "mypy", "pytest", "pytest-xdist", "ruff", "types-PyYAML"],
     },
 )

@@ -12,6 +12,7 @@ import h5py
 
 from modeling_krtod.dialog import Dialog, Turn, turns_from_messages
 from modeling_krtod.errors import InputError
+from modeling_krtod.mentions import mention_key
 from modeling_krtod.tables import open_text, read_json
 
 from .corpus import ForeignFormat, Schema, spellings_of, state_value
@@ -130,10 +131,16 @@ class DSTC11(MultiWOZ):
         return make_schema(free_text=_STATION_SLOTS)
 
     def names(self) -> dict[str, list[str]]:
+        """Training's names and the US places, less every value of the test split, whose point is to be unseen."""
         names = super().names()
         with open_text(self.file("names/us_cities.csv")) as file:
             places = {row["CITY"].lower() for row in csv.DictReader(file)}
-        return names | {slot: sorted(places.union(names.get(slot, []))) for slot in _STATION_SLOTS}
+        names |= {slot: sorted(places.union(names.get(slot, []))) for slot in _STATION_SLOTS}
+        test = _read_text(self.file("dstc11/test.txt"), self.file("dstc11/test.gold.json"))
+        values = (value for dialog in test for turn in dialog["turns"] for value in turn["state"].values())
+        barred = {mention_key(spelling) for value in values for spelling in spellings_of(value)}
+        kept = {slot: [name for name in listed if mention_key(name) not in barred] for slot, listed in names.items()}
+        return {slot: listed for slot, listed in kept.items() if listed}
 
 
 def submission(dialogs: Iterable[Dialog]) -> dict[str, list[dict[str, Any]]]:

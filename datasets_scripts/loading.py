@@ -145,5 +145,5 @@ def load_schema(corpus: str | os.PathLike[str], split: str | None = "train", dat
 
 
 def load_names(corpus: str, data_dir: DataDir = None) -> dict[str, list[str]]:
-    """Each free-text slot's known names, from the training split and public lists alone."""
+    """Each free-text slot's known names, from the training split and public lists."""
     return _corpus(corpus)("train", data_dir).names()

@@ -91,6 +91,7 @@ TURN_FIELDS: dict[str, _Rule] = {
     "user": _TEXT,
     "system": _TEXT,
     "transcript": _TEXT,
+    "corrected": _TEXT,
     "kb": _FACTS,
     "facts": _FACTS,
     "acts": _TEXTS,

@@ -47,3 +47,19 @@ def finished_run(backbones, tmp_path_factory):
         ),
     )
     return folder / "run"
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    """A stand-in for the Hub, to which this process's uploads go."""
+    from huggingface_hub import constants
+    from loopback_hub import TOKEN, loopback_hub
+
+    with loopback_hub() as hub:
+        monkeypatch.setattr(constants, "ENDPOINT", hub.address)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setenv("HF_TOKEN", TOKEN)
+        monkeypatch.setenv("HF_ENDPOINT", hub.address)
+        monkeypatch.setenv("HF_HUB_DISABLE_XET", "1")
+        yield hub

@@ -28,7 +28,7 @@ class RecipeArguments(TrainingArguments):
     dataset_name: str | None = setting(None, "A built-in corpus, or a folder with a file for each split.")
     data_dir: str | None = setting(None, "Where the corpora are kept. Default: $KRTOD_DATA_DIR, else a download.")
     train_file: str | None = setting(None, "Training dialogs.")
-    validation_file: str | None = setting(None, "Validation dialogs. Default: a tenth of the labelled ones.")
+    validation_file: str | None = setting(None, "Validation dialogs. Default: a tenth of the labelled, up to 500.")
     test_file: str | None = setting(None, "Test dialogs, scored once at the end.")
     encoding: str | None = setting(None, "The text encoding of your files, if it is not UTF-8.")
     max_train_dialogs: int | None = setting(None, "Train on a random sample of this size.")

@@ -84,7 +84,6 @@ def _train_corrector(run: Run, model: SpokenD3STModel, processor: D3STProcessor,
     return run.stage(
         "corrector",
         model,
-        [model.corrector],
         make_trainer,
         num_train_epochs=min(length, 1),
         learning_rate=args.corrector_learning_rate,
@@ -114,7 +113,7 @@ def _train_tracker(run: Run, model: SpokenD3STModel, processor: D3STProcessor, d
         )
 
     settings = {"num_train_epochs": min(length, 1), "metric_for_best_model": "jga", "greater_is_better": True}
-    return run.stage("tracker", model, [model.tracker], make_trainer, **settings)
+    return run.stage("tracker", model, make_trainer, **settings)
 
 
 def _train(run: Run, args: D3STArguments, data: D3STData) -> dict[str, Any]:

@@ -24,6 +24,9 @@ SMALLEST_SCALE = 0.05
 class _PartTrainer(StageTrainer):
     part: ClassVar[str]
 
+    def trained_parts(self, model: Any) -> list[torch.nn.Module]:
+        return [getattr(model, self.part)]
+
     def _get_train_sampler(self, train_dataset: Any = None) -> SequentialSampler:
         return SequentialSampler(self.train_dataset)
 

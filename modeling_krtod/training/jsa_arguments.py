@@ -35,7 +35,9 @@ class JSAArguments(RecipeArguments):
     per_device_train_batch_size: int = setting(4, "Dialogs a device in each step.")
     learning_rate: float = setting(2e-4, "The peak learning rate of supervised pre-training.")
     retrieved_share: float = setting(0.5, "The share of labelled dialogs also shown the facts that are retrieved.")
-    metric_for_best_model: str = setting("combined", "The validation score that picks the best checkpoint.")
+    metric_for_best_model: str | None = setting(
+        None, "The score that picks a checkpoint. Default: combined, else bleu."
+    )
 
     method: str = setting("jsa", "How the last stage treats unlabelled dialogs.", choices=METHODS)
     jsa_epochs: float = setting(2.0, "Passes of the last stage over the labelled and unlabelled dialogs.")

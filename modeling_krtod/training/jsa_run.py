@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from transformers import AutoTokenizer
@@ -9,6 +10,7 @@ from transformers import AutoTokenizer
 from ..dialog import Dialog
 from ..errors import InputError
 from ..lossless import make_lossless
+from ..metrics import score_dialogs
 from ..modeling_generator import KRTODGenerator
 from ..modeling_krtod import KRTODModel
 from ..modeling_retriever import KRTODRetriever
@@ -21,7 +23,6 @@ from .printing import conversation_text, score_table
 from .retriever_trainer import RetrieverTrainer, retrieval_turns
 from .run import Run
 from .splits import View
-from .weights import share_frozen_weights
 
 __all__ = ["Arguments", "build_model", "train"]
 
@@ -61,12 +62,25 @@ def train(args: JSAArguments) -> dict[str, Any]:
     return results
 
 
+def _checkpoint_choice(args: JSAArguments, validation: Sequence[Dialog]) -> dict[str, Any]:
+    """The validation score that picks the best checkpoint, from those that the dialogs' labels allow."""
+    scores = score_dialogs(validation, validation)
+    name = args.metric_for_best_model or ("combined" if "combined" in scores else "bleu")
+    if name.removeprefix("eval_") not in scores:
+        raise InputError(
+            f"The validation dialogs give no {name} score to pick checkpoints by. They need `system` responses, and "
+            f"metric_for_best_model must be one of: {', '.join(scores)}."
+        )
+    return {"metric_for_best_model": name, "greater_is_better": not name.endswith("_rate")}
+
+
 def _train(run: Run, args: JSAArguments, data: JSAData) -> dict[str, Any]:
     with_kb = [index for index, dialog in enumerate(data.labelled) if any(retrieval_turns(dialog))]
     if not with_kb and args.retriever_epochs:
         raise InputError(
             "No labelled dialog has a KB for the retriever to learn from. Give each a `kb`, or set kb_file."
         )
+    choice = _checkpoint_choice(args, data.validation)
     model, processor = build_model(args)
     has_last_stage = bool(data.unlabelled and args.jsa_epochs)
     if has_last_stage and args.method != "labelled_only" and model.inference_model is None:
@@ -79,14 +93,8 @@ def _train(run: Run, args: JSAArguments, data: JSAData) -> dict[str, Any]:
     shared = {"eval_dataset": data.validation, "processing_class": processor}
 
     def train_language_models(name: str, model: KRTODModel, dialogs: Sequence[Dialog], **settings: Any) -> KRTODModel:
-        def make_trainer(model: KRTODModel, args: JSAArguments) -> JSATrainer:
-            if model.inference_model:
-                share_frozen_weights(model.generator, model.to(args.device).inference_model)
-            return JSATrainer(model, args, train_dataset=dialogs, **shared)
-
-        return run.stage(
-            name, model, list(filter(None, (model.generator, model.inference_model))), make_trainer, **settings
-        )
+        make_trainer = partial(JSATrainer, train_dataset=dialogs, **shared)
+        return run.stage(name, model, make_trainer, **choice, **settings)
 
     def evaluate(model: KRTODModel, name: str) -> tuple[list[Dialog], dict[str, float]]:
         bot = KnowledgeDialogPipeline(model.eval(), processor=processor, device=args.device)
@@ -95,8 +103,7 @@ def _train(run: Run, args: JSAArguments, data: JSAData) -> dict[str, Any]:
     model = run.stage(
         "retriever",
         model,
-        [model.retriever],
-        lambda model, args: RetrieverTrainer(model, args, train_dataset=View(data.labelled, with_kb), **shared),
+        partial(RetrieverTrainer, train_dataset=View(data.labelled, with_kb), **shared),
         num_train_epochs=args.retriever_epochs,
         learning_rate=args.retriever_learning_rate,
         per_device_train_batch_size=args.retriever_batch_size or args.per_device_train_batch_size,

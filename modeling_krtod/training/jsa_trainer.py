@@ -7,16 +7,19 @@ from typing import Any
 
 import torch
 
-from ..answering import Query, known_facts, rank, select
+from ..answering import known_facts, rank, select
 from ..dialog import Dialog
 from ..knowledge import Fact
 from ..metrics import score_dialogs
 from ..modeling_generator import Row
 from ..pipeline_dialog import KnowledgeDialogPipeline
 from ..processing_krtod import Latent
+from .jsa_arguments import JSAArguments
 from .latent_cache import LatentCache
+from .retriever_trainer import retrieval_turns
 from .sampler import Draw, MISSampler, PseudoLabelSampler, Sampler, UnlabelledTurn
 from .trainer import StageTrainer, spread
+from .weights import share_frozen_weights
 
 __all__ = ["JSATrainer"]
 
@@ -32,13 +35,20 @@ class JSATrainer(StageTrainer):
     none, which skips those turns.
     """
 
+    arguments_class = JSAArguments
+
     def __init__(self, model: Any = None, args: Any = None, *, sampler: Sampler | None = None, **kwargs: Any) -> None:
-        model.retriever.requires_grad_(False)
         super().__init__(model, args, **kwargs)
+        args = self.args
+        if model.inference_model:
+            share_frozen_weights(model.generator, model.inference_model)
         samplers: dict[str, Sampler] = {"jsa": MISSampler(args.num_proposals), "pseudo_label": PseudoLabelSampler()}
-        self.sampler = sampler or samplers.get(args.method)
+        self.sampler = sampler or (samplers.get(args.method) if model.inference_model else None)
         self.latent_cache = LatentCache()
         self._retrieved: dict[tuple[str, int], list[Fact]] = {}
+
+    def trained_parts(self, model: Any) -> list[torch.nn.Module]:
+        return list(filter(None, (model.generator, model.inference_model)))
 
     def _trained_turns(self, dialog: Dialog) -> Iterator[int]:
         for index, turn in enumerate(dialog["turns"]):
@@ -105,11 +115,11 @@ class JSATrainer(StageTrainer):
     def _retrieve(self, dialogs: Sequence[Dialog]) -> None:
         """A generator that has seen only gold facts trusts every fact, so some dialogs also show it retrieved ones."""
         queries = {
-            (dialog["id"], index): Query(dialog["turns"], index, known_facts(dialog, index) or [])
+            (dialog["id"], query.turn): query
             for dialog in dialogs
             if random.Random(f"{self.args.seed} {dialog['id']}").random() < self.args.retrieved_share
-            for index, turn in enumerate(dialog["turns"])
-            if "facts" in turn and (dialog["id"], index) not in self._retrieved
+            for query, _ in retrieval_turns(dialog)
+            if (dialog["id"], query.turn) not in self._retrieved
         }
         retriever, processor = self.model.retriever, self.processing_class
         for key, ranking in zip(queries, rank(retriever, processor, list(queries.values())), strict=True):

@@ -12,16 +12,28 @@ from ..answering import Query, known_facts, rank
 from ..dialog import Dialog
 from ..knowledge import Fact
 from ..processing_krtod import Latent
+from .jsa_arguments import JSAArguments
 from .trainer import StageTrainer, spread
 
 __all__ = ["RetrieverTrainer", "best_threshold", "retrieval_turns"]
 
 
+def _subject(fact: Fact) -> tuple[str, str]:
+    return fact.entity.casefold(), fact.slot.casefold()
+
+
 def retrieval_turns(dialog: Dialog) -> Iterator[tuple[Query, set[Fact]]]:
-    """Each labelled turn that has facts to choose from, with the right choice."""
+    """Each labelled turn that has facts to choose from, with the right choice.
+
+    A gold fact that the KB lacks, as when a price has changed since the call, replaces the KB's for that slot.
+    """
     for index, turn in enumerate(dialog["turns"]):
         if "facts" in turn and (kb := known_facts(dialog, index)):
-            yield Query(dialog["turns"], index, kb), set(Latent.from_turn(turn).facts)
+            gold = set(Latent.from_turn(turn).facts)
+            if missing := sorted(gold.difference(kb)):
+                outdated = set(map(_subject, missing))
+                kb = [fact for fact in kb if fact in gold or _subject(fact) not in outdated] + missing
+            yield Query(dialog["turns"], index, kb), gold
 
 
 def sample_facts(query: Query, gold: set[Fact], negatives: int, rng: random.Random) -> dict[Fact, float]:
@@ -56,6 +68,11 @@ def best_threshold(scores: Sequence[float], labels: Sequence[bool], beta: float)
 
 class RetrieverTrainer(StageTrainer):
     """Trains a `KRTODModel`'s retriever on dialogs that have a KB and fact labels. Validating sets its threshold."""
+
+    arguments_class = JSAArguments
+
+    def trained_parts(self, model: Any) -> list[torch.nn.Module]:
+        return [model.retriever]
 
     def count_items(self, examples: list[Dialog]) -> int:
         return sum(1 for dialog in examples for _ in retrieval_turns(dialog))

@@ -17,7 +17,6 @@ from typing import Any, TypeVar
 
 from accelerate.utils import gather_object
 from filelock import FileLock, Timeout
-from torch import nn
 from tqdm.auto import tqdm
 from transformers import set_seed
 from transformers.utils import logging as transformers_logging
@@ -32,7 +31,7 @@ from .cpu import keep_freed_memory, set_threads
 from .hub import PushCheckpoints, open_repository, push
 from .storage import commit, discard, partial_path, write_json
 from .trainer import StageTrainer, checkpoints, spread
-from .weights import merge_lora, prepare_weights
+from .weights import merge_lora
 
 __all__ = ["Run"]
 
@@ -126,11 +125,10 @@ class Run:
         self,
         name: str,
         model: Model,
-        trained: Sequence[nn.Module],
         make_trainer: Callable[[Model, Any], StageTrainer],
         **settings: Any,
     ) -> Model:
-        """Train the `trained` parts of `model`, or resume doing so, and return the stage's best checkpoint.
+        """Train `model`, or resume doing so, and return the stage's best checkpoint.
 
         `settings` replace the run's for this stage; with no epochs the stage is skipped. `model` is used up.
         """
@@ -143,7 +141,6 @@ class Run:
         if not any(gather_object([done.exists()])):
             self.say(f"\n== Stage: {name}")
             set_seed(args.seed)
-            prepare_weights(model, trained, args)
             trainer = make_trainer(model, args)
             if self.repository:
                 trainer.add_callback(PushCheckpoints(self.repository))

@@ -16,6 +16,8 @@ __all__ = ["Splits", "View", "load_split", "load_splits", "sample"]
 
 logger = logging.getLogger(__name__)
 
+MAX_HELD_OUT = 500
+
 
 class View(Sequence[Dialog]):
     """Some of `dialogs`, each read, and passed through `change`, only when it is asked for."""
@@ -85,7 +87,7 @@ def load_splits(args: RecipeArguments, is_labelled: Callable[[Dialog], bool]) ->
                 f"{args.train_file or args.dataset_name} has {len(labelled)} labelled dialogs. Training needs one to "
                 "learn from and one to validate on; docs/formats.md shows how to label them."
             )
-        held_out = set(random.Random(0).sample(labelled, max(1, len(labelled) // 10)))
+        held_out = set(random.Random(0).sample(labelled, min(max(1, len(labelled) // 10), MAX_HELD_OUT)))
         validation = View(train, sorted(held_out))
         train = View(train, [index for index in range(len(train)) if index not in held_out])
     return Splits(

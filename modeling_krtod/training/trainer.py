@@ -8,16 +8,21 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from accelerate.utils import gather_object
-from transformers import IntervalStrategy, Trainer, TrainerCallback, TrainerControl, TrainerState
+from datasets import Dataset
+from transformers import IntervalStrategy, Trainer, TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
+from datasets_scripts import load_dialogs
+
+from .arguments import RecipeArguments
 from .sharding import unsharded
 from .storage import commit, discard, partial_path
+from .weights import prepare_weights
 
 __all__ = ["StageTrainer", "checkpoints", "spread"]
 
@@ -66,12 +71,18 @@ class _Hooks(TrainerCallback):
 
 
 class StageTrainer(Trainer):
-    """Subclasses give `summed_losses` and `validate`, and `count_items` unless the loss is a mean over examples."""
+    """Subclasses give `trained_parts`, `summed_losses` and `validate`."""
+
+    arguments_class: ClassVar[type[RecipeArguments]] = RecipeArguments
 
     def __init__(self, model: Any = None, args: Any = None, **kwargs: Any) -> None:
-        if args is not None and kwargs.get("eval_dataset") is None:
-            args = copy.copy(args)
+        args = self._own_arguments(args)
+        if kwargs.get("eval_dataset") is None:
             args.eval_strategy = IntervalStrategy.NO
+        for name in ("train_dataset", "eval_dataset"):
+            if isinstance(kwargs.get(name), list | Dataset):
+                kwargs[name] = load_dialogs(kwargs[name])  # Checks them, and gives them ids.
+        prepare_weights(model, self.trained_parts(model), args)
         super().__init__(model=model, args=args, data_collator=Batch, **kwargs)
         self.loss_is_scaled_for_ga = True
         self.stop_signal = 0
@@ -79,6 +90,16 @@ class StageTrainer(Trainer):
         self._counts: Counter[str] = Counter()
         self._staging: Path | None = None
         self.add_callback(_Hooks(self))
+
+    def _own_arguments(self, args: TrainingArguments | None) -> Any:
+        """A copy of `args`, or plain `TrainingArguments` completed with this trainer's defaults."""
+        if isinstance(args, self.arguments_class):
+            return copy.copy(args)
+        return self.arguments_class(**{f.name: getattr(args, f.name) for f in fields(args) if f.init} if args else {})
+
+    def trained_parts(self, model: Any) -> list[torch.nn.Module]:
+        """The parts of `model` that learn. The rest is frozen."""
+        raise NotImplementedError
 
     def summed_losses(self, model: torch.nn.Module, examples: list[Any]) -> dict[str, torch.Tensor]:
         """Each named loss, summed over the examples' items. Call `model` once: it is what joins the processes."""

@@ -5,7 +5,7 @@ output_dir: runs/dstc11
 describe_slots: false
 predict_changes: true
 history_turns: 0
-tracker_examples: 12800
+tracker_examples: 7200
 unchanged_share: 0.6
 balance_services: true
 replace_values: true
@@ -15,5 +15,5 @@ time_format: 12h
 # Written names are not misheard, and in a list this dense a third of all unlisted places have a close match.
 name_similarity: null
 
-max_eval_dialogs: 60
+max_eval_dialogs: 40
 eval_strategy: "no"

@@ -5,11 +5,12 @@ with_inference_model: false
 
 max_retriever_tokens: 64
 retriever_epochs: 1
+retriever_learning_rate: 1.5e-4
 retriever_negatives: 12
 num_train_epochs: 1
 per_device_train_batch_size: 4
 retrieved_share: 0.2
 
 metric_for_best_model: entity_f1
-max_eval_dialogs: 100
+max_eval_dialogs: 80
 eval_strategy: "no"

@@ -147,12 +147,16 @@ def test_multiwoz_training_takes_only_the_dialogs_that_validation_lacks(multiwoz
     assert load_dialogs("multiwoz21", "validation", multiwoz)[1]["turns"] == [turn | {"acts": ["booking book"]}]
 
 
-def test_dstc11_training_is_in_the_challenges_style_and_needs_no_test_file(multiwoz):
+def test_dstc11_training_is_in_the_challenges_style_and_its_names_hold_no_test_value(multiwoz, write):
     state = {"train-leaveat": "5:05 pm", "taxi-arriveby": "0:47 am", "hotel-name": "owl inn"}
     expected = [{"user": "at 5:05 pm, by 0:47 am", "system": "ok.", "state": state}]
     assert load_dialogs("dstc11", "train", multiwoz)[0]["turns"] == expected
     names = {"hotel-name": ["owl inn"], "train-departure": ["ada"], "train-destination": ["ada"]}
+    write("dstc11/test.txt", "line_nr: 1 dialog_id: s1.json turn_id: 1 text: user: a taxi")
+    write("dstc11/test.gold.json", {"s1": [{"taxi": {"departure": "Elsewhere"}}]})
     assert load_names("dstc11", multiwoz) == names
+    write("dstc11/test.gold.json", {"s1": [{"taxi": {"departure": "Ada"}}]})
+    assert load_names("dstc11", multiwoz) == {"hotel-name": ["owl inn"]}
     slots = {slot["name"]: slot for service in load_schema("dstc11", "train", multiwoz) for slot in service["slots"]}
     assert len(slots) == 30
     assert not slots["train-departure"]["is_categorical"]

@@ -3,14 +3,16 @@ import random
 
 import pytest
 import torch
+from datasets import Dataset
 from tiny import make_dialogs, make_model
+from transformers import TrainingArguments
 
 from benchmarks import plain
 from modeling_krtod import Fact, KRTODModel, KRTODProcessor, Latent
 from modeling_krtod.answering import Query
 from modeling_krtod.training import Draw, JSAArguments, JSATrainer, MISSampler, RetrieverTrainer, UnlabelledTurn
-from modeling_krtod.training.retriever_trainer import best_threshold, sample_facts
-from modeling_krtod.training.weights import merge_lora, prepare_weights, share_frozen_weights
+from modeling_krtod.training.retriever_trainer import best_threshold, retrieval_turns, sample_facts
+from modeling_krtod.training.weights import merge_lora
 
 ONE_PLAIN_STEP = {"optim": "sgd", "learning_rate": 0.01, "max_grad_norm": 0, "warmup_steps": 0, "max_steps": 1}
 
@@ -22,9 +24,6 @@ def arguments(folder, **settings):
 
 def train(pair, dialogs, args, trainer_class=JSATrainer, **options):
     model, processor = copy.deepcopy(pair[0]), pair[1]
-    parts = [model.retriever] if trainer_class is RetrieverTrainer else [model.generator, model.inference_model]
-    prepare_weights(model, parts, args)
-    share_frozen_weights(model.generator, model.inference_model)
     trainer = trainer_class(model, args, train_dataset=dialogs, processing_class=processor, **options)
     trainer.before = copy.deepcopy(model.state_dict())
     trainer.train()
@@ -162,6 +161,20 @@ def test_the_retriever_trains_alone_and_validation_sets_its_threshold(backbones,
     assert {name.split(".")[0] for name in moved(trainer)} == {"retriever"}
     saved = KRTODModel.from_pretrained(trainer.best_checkpoint())
     assert saved.retriever.config.threshold == trainer.evaluate()["eval_threshold"] != 0.5
+
+
+def test_plain_training_arguments_and_a_dataset_without_ids_will_do(trained, tmp_path):
+    dialogs = Dataset.from_list([{"turns": d["turns"]} for d in make_dialogs(2) + make_dialogs(2, labelled=False)])
+    trainer = train(trained, dialogs, TrainingArguments(tmp_path, max_steps=1, use_cpu=True, disable_tqdm=True))
+    assert moved(trainer)
+    assert len({dialog_id for dialog_id, _ in trainer.latent_cache.latents}) == 2
+
+
+def test_a_gold_fact_replaces_the_kbs_newer_value():
+    old, new, other = Fact("Plus", "Price", "20"), Fact("Plus", "price", "25"), Fact("Max", "price", "35")
+    dialog = {"kb": [new.to_dict(), other.to_dict()], "turns": [{"user": "plus?", "facts": [old.to_dict()]}]}
+    ((query, gold),) = retrieval_turns(dialog)
+    assert (query.facts, gold) == ([other, old], {old})
 
 
 def test_sampled_negatives_are_weighted_to_stand_for_the_whole_kb():

@@ -22,9 +22,7 @@ def test_gold_scores_each_ceiling(corpus, data_dir):
     scores = score_dialogs(map(as_prediction, gold), gold)
     of_the_system = {name: score for name, score in scores.items() if not name.startswith("asr_")}
     assert of_the_system
-    # A few of CrossWOZ's labels cut a number short, so that even its own responses do not state them.
-    slack = 1 if corpus == "crosswoz" else 0
-    assert of_the_system == pytest.approx({name: CEILINGS[name] for name in of_the_system}, abs=slack)
+    assert of_the_system == pytest.approx({name: CEILINGS[name] for name in of_the_system})
 
 
 @pytest.mark.usefixtures("data_dir")

@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 
 import pytest
 import torch
-from huggingface_hub import ModelCard, constants
-from loopback_hub import REPOSITORY, loopback_hub
+from huggingface_hub import ModelCard
+from loopback_hub import REPOSITORY, TOKEN
 from tiny import command_line, make_dialogs
 from transformers import AutoModel, AutoProcessor, pipeline
 
@@ -17,22 +17,11 @@ from krtod.__main__ import main as krtod
 from modeling_krtod import InputError, KRTODModel, KRTODProcessor
 from modeling_krtod.training import main
 
-TOKEN = "hf_not_a_real_token"
 CALL = {
     "task": "knowledge-dialog",
     "messages": [{"role": "user", "content": "what does Plus cost"}],
     "options": {"kb": make_dialogs(1)[0]["kb"], "threshold": 0.0},
 }
-
-
-@pytest.fixture
-def hub(monkeypatch):
-    with loopback_hub() as hub:
-        monkeypatch.setattr(constants, "ENDPOINT", hub.address)
-        monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
-        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setenv("HF_TOKEN", TOKEN)
-        yield hub
 
 
 def pushing(backbones, finished_run, folder):
@@ -66,9 +55,9 @@ def test_what_is_pushed_or_saved_loads_without_the_package_and_leaks_nothing(bac
     ]
     jobs += [{"model": str(tmp_path / part)} for part in ("retriever", "generator")]
     environment = os.environ | {
-        "HF_ENDPOINT": hub.address,
+        
         "HF_HOME": str(tmp_path / "home"),
-        "HF_HUB_DISABLE_XET": "1",
+       ,
     }
     command = [sys.executable, Path(__file__).with_name("without_the_package.py"), json.dumps(jobs)]
     done = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)

@@ -92,6 +92,11 @@ def test_dialogs_without_labels_get_the_remedy(backbones, tmp_path):
     assert "derive_facts" in refusal(command_line(backbones, tmp_path, train_file=logs))
 
 
+def test_a_score_that_validation_cannot_give_is_refused_before_training(backbones, tmp_path):
+    assert "entity_f1" in refusal(command_line(backbones, tmp_path, metric_for_best_model="entity"))
+    assert not (tmp_path / "run/stages").exists()
+
+
 def test_a_folder_with_other_files_is_left_alone(backbones, tmp_path):
     argv = command_line(backbones, tmp_path, output_dir=tmp_path)
     before = contents(tmp_path)

@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
 REPOSITORY = "tester/bot"
+TOKEN = "hf_not_a_real_token"
 COMMIT = "a" * 40
 
 
