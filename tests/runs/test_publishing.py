@@ -54,11 +54,7 @@ def test_what_is_pushed_or_saved_loads_without_the_package_and_leaks_nothing(bac
         CALL | {"model": str(tmp_path / "run/stages/jsa/checkpoint-2")},
     ]
     jobs += [{"model": str(tmp_path / part)} for part in ("retriever", "generator")]
-    environment = os.environ | {
-        
-        "HF_HOME": str(tmp_path / "home"),
-       ,
-    }
+    environment = os.environ | {"HF_HOME": str(tmp_path / "home")}
     command = [sys.executable, Path(__file__).with_name("without_the_package.py"), json.dumps(jobs)]
     done = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
