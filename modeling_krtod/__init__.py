@@ -18,6 +18,7 @@ from .modeling_spoken_d3st import SpokenD3STModel
 from .modeling_tracker import D3STTracker
 from .pipeline_dialog import KnowledgeDialogPipeline
 from .pipeline_tracking import DialogStateTrackingPipeline
+from .pretrained import PortableModel
 from .processing_d3st import D3STProcessor
 from .processing_krtod import KRTODProcessor, Latent
 from .repair import NameList
@@ -48,7 +49,7 @@ __all__ = [
     "SpokenD3STModel",
 ]
 
-_MODELS = {
+_MODELS: dict[type, tuple[type[PortableModel], ...]] = {
     KRTODProcessor: (KRTODRetriever, KRTODGenerator, KRTODModel),
     D3STProcessor: (D3STTracker, ASRCorrector, SpokenD3STModel),
 }

@@ -53,6 +53,6 @@ class KRTODConfig(VersionedConfig):
         "inference_config": SubConfigSpec(config_class=KRTODGeneratorConfig, optional=True),
     }
 
-    retriever_config: KRTODRetrieverConfig | dict | None = None
-    generator_config: KRTODGeneratorConfig | dict | None = None
-    inference_config: KRTODGeneratorConfig | dict | None = None
+    retriever_config: Any = None
+    generator_config: Any = None
+    inference_config: Any = None

@@ -62,7 +62,7 @@ class LatentGrammar:
             if prefix is not None:
                 prefix = prefix.children[token]
                 if at_line_start:
-                    prefix, rank = self.root, prefix.last_rank
+                    rank, prefix = prefix.last_rank, self.root
         if prefix is None:
             return None
         allowed = [token for token, child in prefix.children.items() if child.last_rank > rank]

@@ -44,7 +44,9 @@ class KRTODModel(PortableModel):
         super().__init__(config)
         self.retriever = retriever or KRTODRetriever(config.retriever_config)
         self.generator = generator or KRTODGenerator(config.generator_config)
-        self.inference_model = inference_model or (config.inference_config and KRTODGenerator(config.inference_config))
+        if inference_model is None and config.inference_config:
+            inference_model = KRTODGenerator(config.inference_config)
+        self.inference_model: Any = inference_model
         self.post_init()
 
     @classmethod

@@ -100,7 +100,9 @@ class KRTODRetriever(PortableModel):
     def _pool_packed(self, pairs: Sequence[Pair]) -> torch.Tensor:
         """The context sees itself, an entity also the context, and a slot with its value also that entity."""
         tree = TokenTree(causal=False)
-        nodes, offsets, marks = [], [], []
+        nodes: list[int] = []
+        marks: list[int] = []
+        offsets = []
         for pair in pairs:
             path = tree.add(pair.attribute, tree.add(pair.entity, tree.add(pair.context)))
             offsets.append(len(nodes))

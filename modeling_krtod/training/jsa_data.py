@@ -59,8 +59,11 @@ def load_jsa_data(args: JSAArguments) -> JSAData:
     splits = load_splits(args, lambda dialog: is_labelled(complete(dialog)))
     fingerprints = splits.fingerprints | ({"kb": hashlib.sha256(repr(kb).encode()).hexdigest()} if kb else {})
     train = View(splits.train, change=complete)
-    has_labels = [is_labelled(dialog) for dialog in train]
-    labelled = [index for index, flag in enumerate(has_labels) if flag]
+    labelled: list[int] = []
+    raw: list[int] = []
+    for index, dialog in enumerate(train):
+        if any("system" in turn for turn in dialog["turns"]):  # A call that nobody answered teaches nothing.
+            (labelled if is_labelled(dialog) else raw).append(index)
     if not labelled:
         raise InputError(
             f"{args.train_file or args.dataset_name}: no turn has both a response and `facts`. Label some dialogs, or "
@@ -70,7 +73,7 @@ def load_jsa_data(args: JSAArguments) -> JSAData:
     count = max(1, round(args.labelled_share * len(labelled)))
     unlabelled: Sequence[Dialog] = Joined(
         View(train, sorted(labelled[count:]), partial(hide_labels, keep_kb=args.unlabelled_kb)),
-        View(train, [index for index, flag in enumerate(has_labels) if not flag]),
+        View(train, raw),
     )
     if (logs := load_split(args, "unlabelled")) is not None:
         fingerprints["unlabelled"] = logs.fingerprint

@@ -90,7 +90,7 @@ def _train(run: Run, args: JSAArguments, data: JSAData) -> dict[str, Any]:
     run.say(
         f"{len(data.labelled)} labelled, {len(data.unlabelled)} unlabelled, {len(data.validation)} validation dialogs"
     )
-    shared = {"eval_dataset": data.validation, "processing_class": processor}
+    shared: dict[str, Any] = {"eval_dataset": data.validation, "processing_class": processor}
 
     def train_language_models(name: str, model: KRTODModel, dialogs: Sequence[Dialog], **settings: Any) -> KRTODModel:
         make_trainer = partial(JSATrainer, train_dataset=dialogs, **shared)

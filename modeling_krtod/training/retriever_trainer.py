@@ -78,7 +78,8 @@ class RetrieverTrainer(StageTrainer):
         return sum(1 for dialog in examples for _ in retrieval_turns(dialog))
 
     def summed_losses(self, model: torch.nn.Module, examples: list[Dialog]) -> dict[str, torch.Tensor]:
-        pairs, labels, weights = [], [], []
+        pairs, labels = [], []
+        weights: list[float] = []
         for dialog in examples:
             rng = random.Random(f"{self.args.seed} {self.state.global_step} {dialog.get('id')}")
             for query, gold in retrieval_turns(dialog):

@@ -132,7 +132,7 @@ class Run:
 
         `settings` replace the run's for this stage; with no epochs the stage is skipped. `model` is used up.
         """
-        args = copy.copy(self.args)
+        args: Any = copy.copy(self.args)
         folder = self.folder / "stages" / name
         vars(args).update(settings, output_dir=str(folder), push_to_hub=False)
         if not args.num_train_epochs:

@@ -59,7 +59,7 @@ class _Proposer:
     def continuation(self, rng: random.Random | None = None) -> Continuation:
         """A true sample from q, or without `rng` its greedy guess."""
         room = self.processor.max_latent_tokens
-        return Continuation(self.prompt, self.grammar, room, rng and [rng.random() for _ in range(room)])
+        return Continuation(self.prompt, self.grammar, room, [rng.random() for _ in range(room)] if rng else None)
 
     def parse(self, continuation: Continuation) -> Latent | None:
         return self.processor.parse_latent(continuation.tokens, self.grammar.facts)
@@ -94,7 +94,7 @@ class MISSampler:
     def __call__(self, model: KRTODModel, processor: KRTODProcessor, turns: Sequence[UnlabelledTurn]) -> list[Draw]:
         chains, log_qs = self.propose(model, processor, turns)
         weights = self.log_weights(model, processor, turns, log_qs)
-        return [self.accept(*each, turn.rng) for *each, turn in zip(chains, weights, turns, strict=True)]
+        return list(map(self.accept, chains, weights, (turn.rng for turn in turns)))
 
     def propose(
         self, model: KRTODModel, processor: KRTODProcessor, turns: Sequence[UnlabelledTurn]
@@ -153,8 +153,8 @@ class MISSampler:
         accepted = 0
         for proposal in proposals:
             eta = rng.random()
-            if proposal is not None and (
-                state in (None, proposal) or eta <= math.exp(min(0.0, log_w[proposal] - log_w[state]))  # type: ignore[index]
-            ):
+            if proposal is None:
+                continue
+            if state is None or state == proposal or eta <= math.exp(min(0.0, log_w[proposal] - log_w[state])):
                 state, accepted = proposal, accepted + 1
         return Draw(state, len(proposals), accepted, proposals.count(None))

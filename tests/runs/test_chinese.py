@@ -12,7 +12,7 @@ from modeling_krtod.lossless import make_lossless
 from modeling_krtod.training import main
 
 pytestmark = pytest.mark.usefixtures("data_dir")
-QUIET = ["--eval_strategy", "no", "--disable_tqdm", "--use_cpu", "--bf16", "false"]
+QUIET = ["--eval_strategy", "no", "--disable_tqdm", "true", "--use_cpu", "--bf16", "false"]
 
 
 @pytest.fixture(scope="module")
