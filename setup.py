@@ -12,7 +12,7 @@ setup(
     python_requires=">=3.11",
     packages=[*find_packages(include=["modeling_krtod*", "datasets_scripts*", "krtod", "krtod.*"]), "krtod_recipes"],
     package_dir={"krtod_recipes": "recipes"},
-    package_data={"": ["*.yaml", "*/*.yaml", "templates/*"]},
+    package_data={"": ["*.yaml", "*/*.yaml", "*.jinja", "templates/*"]},
     entry_points={"console_scripts": ["krtod = krtod.__main__:main"]},
     install_requires=[
         "accelerate>=1.16",
