@@ -14,7 +14,7 @@ from .corpus import Corpus, Schema, schema_service, schema_slot
 
 T = TypeVar("T")
 
-SIZES = {"train": 150, "unlabelled": 600, "validation": 40, "test": 60}
+SIZES = {"train": 450, "unlabelled": 1800, "validation": 40, "test": 60}
 _SHARES = {"train": (0, 0.7), "unlabelled": (0, 0.7), "validation": (0.7, 0.82), "test": (0.82, 1)}
 _MISHEARD_SHARE = 0.3
 _ACCOUNT = "account"

@@ -35,7 +35,7 @@ def test_a_dialog_in_two_splits_is_reported(write, capsys):
 def test_load_dataset_opens_the_parquet_folder(tmp_path):
     convert("demo", "--output", tmp_path / "demo")
     opened = datasets.load_dataset(str(tmp_path / "demo"))
-    assert opened.num_rows == {"train": 150, "unlabelled": 600, "validation": 40, "test": 60}
+    assert opened.num_rows == {"train": 450, "unlabelled": 1800, "validation": 40, "test": 60}
     assert opened["test"][0] == load_dialogs("demo", "test")[0]
     assert load_dialogs(opened, "unlabelled")[:] == load_dialogs("demo", "unlabelled")[:]
 
