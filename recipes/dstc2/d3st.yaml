@@ -6,13 +6,13 @@ describe_slots: false
 predict_changes: true
 history_turns: 0
 alternative_words: 6
-tracker_examples: 10400
+tracker_examples: 7200
 unchanged_share: 0.5
 learning_rate: 2.5e-3
 
 corrector_name_or_path: google/flan-t5-small
 num_hypotheses: 2
-corrector_examples: 4000
+corrector_examples: 2400
 
-max_eval_dialogs: 120
+max_eval_dialogs: 70
 eval_strategy: "no"
