@@ -14,7 +14,7 @@ from modeling_krtod.training import JSAArguments, JSATrainer, MISSampler
 from modeling_krtod.training.jsa_data import hide_labels
 from modeling_krtod.training.trainer import Batch
 
-from . import plain
+from . import plain_krtod as plain
 from .timing import Job
 
 KB_SIZE = 50

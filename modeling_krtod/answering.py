@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from .decoding import Continuation, decode
+from .continuation import Continuation, Tokens
+from .decoding import decode
 from .dialog import Dialog, Turn, turn_kb
 from .knowledge import Fact
 from .modeling_generator import KRTODGenerator
 from .modeling_retriever import KRTODRetriever
-from .packing import Tokens, TokenTree
+from .packing import TokenTree
 from .processing_krtod import KRTODProcessor
 
 __all__ = ["Query", "Ranking", "fact_logits", "generate", "known_facts", "rank", "select"]

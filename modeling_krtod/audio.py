@@ -9,6 +9,7 @@ import torch
 from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
 from .errors import InputError
+from .precision import has_fast_bf16
 
 __all__ = ["SAMPLING_RATE", "Recognizer", "read_audio", "resample"]
 
@@ -41,7 +42,8 @@ class Recognizer:
 
     def __init__(self, name_or_path: str, language: str | None, device: torch.device | str = "cpu") -> None:
         self.processor = WhisperProcessor.from_pretrained(name_or_path)
-        self.model = WhisperForConditionalGeneration.from_pretrained(name_or_path).to(device)
+        dtype = torch.bfloat16 if has_fast_bf16(torch.device(device).type) else torch.float32
+        self.model = WhisperForConditionalGeneration.from_pretrained(name_or_path, dtype=dtype).to(device)
         self.language = language
 
     def __call__(self, recordings: Sequence[np.ndarray]) -> list[str]:

@@ -1,18 +1,11 @@
 """What the language models may write: the shape of a latent and of a reply."""
 
 from dataclasses import dataclass, field
-from typing import Protocol
 
+from .continuation import Choices, Tokens
 from .knowledge import Fact
-from .modeling_generator import Choices
-from .packing import Tokens
 
-__all__ = ["Grammar", "LatentGrammar", "ReplyGrammar"]
-
-
-class Grammar(Protocol):
-    def choices(self, tokens: Tokens) -> Choices:
-        """What may follow `tokens`: `None` for anything, and nothing once they are complete."""
+__all__ = ["LatentGrammar", "ReplyGrammar"]
 
 
 @dataclass

@@ -5,19 +5,21 @@ import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from rapidfuzz import fuzz
-from transformers.modeling_outputs import BaseModelOutput
 
 from .configuration_d3st import ASRCorrectorConfig
+from .continuation import Choices, Continuation, Tokens
 from .dialog import Turn
-from .processing_d3st import D3STProcessor, Tokens
+from .prepared_weights import prepared_weights
+from .processing_d3st import D3STProcessor
 from .seq2seq import T5Part, map_batches
 from .spoken_forms import with_digits
+from .t5_decoding import decode_greedily
 
-__all__ = ["ASRCorrector", "Proposal", "as_corrected", "is_grounded"]
+__all__ = ["ASRCorrector", "Proposal", "Sentence", "as_corrected", "checked", "is_grounded"]
 
 LEAST_LIKENESS = 50
 """In percent: how like the heard words their replacement must be spelled, unless a hypothesis has it."""
@@ -30,6 +32,15 @@ class Proposal(NamedTuple):
 
     text: str
     gain: float
+
+
+class Sentence(NamedTuple):
+    """The corrector's grammar: any tokens, up to `end`."""
+
+    end: int
+
+    def choices(self, tokens: Tokens) -> Choices:
+        return () if tokens[-1:] == (self.end,) else None
 
 
 def _words(text: str) -> list[str]:
@@ -51,6 +62,15 @@ def is_grounded(correction: str, hypotheses: Sequence[str]) -> bool:
     return bool(written)
 
 
+def checked(
+    tokens: Tokens, gain: float, heard: Sequence[str], processor: D3STProcessor, margin: float
+) -> Proposal | None:
+    """What the corrector wrote, if it is a whole, new and grounded text that gains more than `margin`."""
+    text = processor.tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+    is_new = tokens[-1] == processor.end and tokens != processor.sentences(heard[:1])
+    return Proposal(text, gain) if is_new and gain > margin and is_grounded(text, heard) else None
+
+
 def as_corrected(turn: Turn, text: str) -> Turn:
     """The turn that the tracker gets. What was heard stays among the hypotheses, in case the correction is wrong."""
     return turn | {"user": text, "hypotheses": [turn["user"], *(turn.get("hypotheses") or ())]}
@@ -64,13 +84,17 @@ class ASRCorrector(T5Part):
         """What is read of a turn: `user`, then the next best of its `hypotheses`."""
         return tuple(dict.fromkeys([turn["user"], *(turn.get("hypotheses") or ())]))[: self.config.num_hypotheses]
 
-    def correct(self, turns: Sequence[Turn | str], processor: D3STProcessor) -> list[str]:
-        """The corrected text of each turn or utterance."""
+    def correct(
+        self, turns: Sequence[Turn | str], processor: D3STProcessor, known: dict[Any, Any] | None = None
+    ) -> list[str]:
+        """The corrected text of each turn or utterance. `known` keeps results from call to call."""
         as_turns = [{"user": turn} if isinstance(turn, str) else turn for turn in turns]
-        proposals = self.propose(as_turns, processor, self.config.margin)
+        proposals = self.propose(as_turns, processor, self.config.margin, known)
         return [found.text if found else turn["user"] for turn, found in zip(as_turns, proposals, strict=True)]
 
-    def propose(self, turns: Sequence[Turn], processor: D3STProcessor, margin: float) -> list[Proposal | None]:
+    def propose(
+        self, turns: Sequence[Turn], processor: D3STProcessor, margin: float, known: dict[Any, Any] | None = None
+    ) -> list[Proposal | None]:
         """For each turn, the greedy correction if it is grounded and gains more than `margin`."""
         heard = [self.hypotheses(turn) for turn in turns]
         inputs = {texts: processor.sentences(texts) for texts in dict.fromkeys(heard)}
@@ -83,7 +107,9 @@ class ASRCorrector(T5Part):
             and processor.tokenizer.unk_token_id not in processor.sentences(texts[:1])
         ]
         propose = partial(self._propose_batch, processor=processor, margin=margin)
-        found = dict(zip(readable, map_batches(propose, readable, lambda texts: len(inputs[texts])), strict=True))
+        known = None if known is None else known.setdefault(margin, {})
+        proposals = map_batches(propose, readable, lambda texts: len(inputs[texts]), known)
+        found = dict(zip(readable, proposals, strict=True))
         return [found.get(texts) for texts in heard]
 
     @torch.no_grad()
@@ -91,34 +117,22 @@ class ASRCorrector(T5Part):
         self, heard: Sequence[Sequence[str]], processor: D3STProcessor, margin: float
     ) -> list[Proposal | None]:
         drafts = [processor.sentences(texts[:1]) for texts in heard]
-        batch = processor([processor.sentences(texts) for texts in heard], drafts)
-        input_ids, mask, labels = (batch[name].to(self.device) for name in ("input_ids", "attention_mask", "labels"))
-        encoded = self.encode(input_ids, mask)
-        as_heard = self.log_likelihoods(encoded, mask, labels)
-        proposals: list[Proposal | None] = [None] * len(heard)
-        # All other texts together have probability 1 - p, so where p is high none can win and nothing is decoded.
-        rows = (as_heard < -margin - math.log1p(math.exp(-margin))).nonzero()[:, 0].tolist()
-        if not rows:
-            return proposals
-        written = self._generate(encoded[rows], mask[rows], max(len(drafts[row]) for row in rows), processor)
-        labels = processor(written, written)["labels"].to(self.device)
-        gains = self.log_likelihoods(encoded[rows], mask[rows], labels) - as_heard[rows]
-        for row, tokens, gain in zip(rows, written, gains.tolist(), strict=True):
-            text = processor.tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False)
-            is_whole = tokens[-1] == processor.end and tokens != drafts[row]
-            if is_whole and gain > margin and is_grounded(text, heard[row]):
-                proposals[row] = Proposal(text, gain)
-        return proposals
+        with prepared_weights(self):
+            encoded, mask = self.encode_rows([processor.sentences(texts) for texts in heard], processor)
+            as_heard = self.log_likelihoods(encoded, mask, processor(drafts, drafts)["labels"].to(self.device)).tolist()
+            # All other texts together have probability 1 - p, so where p is high none can win and nothing is decoded.
+            row_of = {
+                self.continuation(Sentence(processor.end), len(drafts[row]) + MOST_TOKENS_ADDED): row
+                for row, log_p in enumerate(as_heard)
+                if log_p < -margin - math.log1p(math.exp(-margin))
+            }
 
-    def _generate(
-        self, encoded: torch.Tensor, mask: torch.Tensor, length: int, processor: D3STProcessor
-    ) -> list[Tokens]:
-        rows = self.backbone.generate(
-            encoder_outputs=BaseModelOutput(last_hidden_state=encoded),
-            attention_mask=mask,
-            max_new_tokens=length + MOST_TOKENS_ADDED,
-            do_sample=False,
-            num_beams=1,
-            use_cache=True,
-        )[:, 1:].tolist()
-        return [tuple(row[: row.index(processor.end) + 1] if processor.end in row else row) for row in rows]
+            def draft(item: Continuation, length: int) -> Tokens:
+                return item.draft(length, item.prompt + drafts[row_of[item]])
+
+            rows = list(row_of.values())
+            decode_greedily(self.backbone, encoded[rows], mask[rows], list(row_of), draft)
+        proposals: list[Proposal | None] = [None] * len(heard)
+        for item, row in row_of.items():
+            proposals[row] = checked(item.tokens, item.log_prob - as_heard[row], heard[row], processor, margin)
+        return proposals

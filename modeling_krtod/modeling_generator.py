@@ -1,6 +1,7 @@
 """The causal language model that serves as the generator (Eq. 5) and as the inference model (Eq. 6)."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,14 +10,13 @@ from transformers import AutoModelForCausalLM, PreTrainedModel
 from transformers.utils import ModelOutput
 
 from .configuration_krtod import KRTODGeneratorConfig
+from .continuation import Choices, Tokens
 from .errors import InputError
-from .packing import Tokens, TokenTree
+from .packing import TokenTree
+from .prepared_weights import prepared_weights
 from .pretrained import PortableModel
 
-__all__ = ["Choices", "KRTODGenerator", "KRTODGeneratorOutput", "Row"]
-
-Choices = Sequence[int] | None
-"""The tokens allowed at one step. `None` allows all."""
+__all__ = ["KRTODGenerator", "KRTODGeneratorOutput", "Row"]
 
 # Scores over the whole vocabulary are large, so a CPU makes them for a few nodes at a time.
 _CPU_HEAD_NODES = 128
@@ -79,11 +79,13 @@ class KRTODGenerator(PortableModel):
         return min(config.max_position_embeddings, getattr(config, "sliding_window", None) or 2**31)
 
     def encode(self, tree: TokenTree) -> torch.Tensor:
-        return tree.encode(self.backbone.base_model)
+        with nullcontext() if torch.is_grad_enabled() else prepared_weights(self):
+            return tree.encode(self.backbone.base_model)
 
     def next_log_probs(self, hidden: torch.Tensor, choices: Sequence[Choices]) -> torch.Tensor:
         """The distribution of the token after each hidden state, renormalised over its `choices`."""
-        logits = self.backbone.get_output_embeddings()(hidden).float()
+        with prepared_weights(self):
+            logits = self.backbone.get_output_embeddings()(hidden)
         limited = [row for row, allowed in enumerate(choices) if allowed is not None]
         if limited:
             rows, tokens = zip(*((row, token) for row in limited for token in choices[row] or ()), strict=True)
@@ -91,7 +93,7 @@ class KRTODGenerator(PortableModel):
             barred[limited] = True
             barred[list(rows), list(tokens)] = False
             logits = logits.masked_fill(barred, -torch.inf)
-        return logits.log_softmax(-1)
+        return logits.log_softmax(-1, dtype=torch.float32)
 
     def forward(self, rows: Sequence[Row], tree: TokenTree | None = None) -> KRTODGeneratorOutput:
         """Eq. 5 and 6: log p(target | prompt) of each row. A caching `tree` spares what it has already encoded."""

@@ -14,7 +14,9 @@ from transformers import initialization as init
 from transformers.utils import ModelOutput
 
 from .configuration_krtod import KRTODRetrieverConfig
-from .packing import Tokens, TokenTree
+from .continuation import Tokens
+from .packing import TokenTree
+from .prepared_weights import prepared_weights
 from .pretrained import PortableModel
 
 __all__ = ["KRTODRetriever", "KRTODRetrieverOutput", "Pair", "RECENCY_LEVELS"]
@@ -85,7 +87,8 @@ class KRTODRetriever(PortableModel):
         """The logits of any number of pairs, in bounded memory."""
         size = 256 if self.config.layout == "packed" else 32
         size *= 1 if self.device.type == "cpu" else 16
-        chunks = [self(pairs[start : start + size]).logits for start in range(0, len(pairs), size)]
+        with prepared_weights(self.backbone):
+            chunks = [self(pairs[start : start + size]).logits for start in range(0, len(pairs), size)]
         return torch.cat(chunks).tolist() if chunks else []
 
     def embed(self, tokens: torch.Tensor, recency: torch.Tensor) -> dict[str, torch.Tensor]:

@@ -52,7 +52,8 @@ class SpokenD3STModel(PortableModel):
         """`D3STTracker.track`, which takes `options`, on corrected text. Each turn also gets that text, `corrected`."""
         results: list[list[Turn]] = [[{} for _ in dialog["turns"]] for dialog in dialogs]
         if correct and self.corrector:
-            texts = iter(self.corrector.correct([turn for dialog in dialogs for turn in dialog["turns"]], processor))
+            turns = [turn for dialog in dialogs for turn in dialog["turns"]]
+            texts = iter(self.corrector.correct(turns, processor, options.get("known")))
             dialogs = [
                 dialog | {"turns": [as_corrected(turn, next(texts)) for turn in dialog["turns"]]} for dialog in dialogs
             ]

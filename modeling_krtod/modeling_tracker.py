@@ -1,21 +1,27 @@
 """The description-driven tracker (the paper's section 4.2), with the repair that follows it."""
 
+import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, partial
+from typing import Any
 
 import torch
 from transformers import PreTrainedModel
 
 from .configuration_d3st import D3STConfig
+from .continuation import Continuation, Tokens
 from .dialog import Dialog, Turn
 from .errors import InputError
 from .pipeline_tracking import TRACKING_TASK, DialogStateTrackingPipeline
+from .prepared_weights import prepared_weights
 from .processing_d3st import D3STProcessor
 from .repair import NameList, NameSource, Repair, Repairer
 from .schema import DONTCARE, Schema, SchemaSource, Slot, Values
 from .seq2seq import T5Part, map_batches
 from .state_grammar import Update
 from .state_prompts import Prompt, Prompter, updated
+from .t5_decoding import decode_greedily
 
 __all__ = ["D3STTracker"]
 
@@ -41,42 +47,17 @@ class D3STTracker(T5Part):
         self.config.name_list_bytes = len(self.name_list)
 
     @torch.no_grad()
-    def decode(self, prompts: Sequence[Prompt], processor: D3STProcessor) -> list[Update]:
-        """Greedy decoding within each prompt's grammar. Only allowed tokens get a logit; finished rows drop out."""
-        batch = {name: rows.to(self.device) for name, rows in processor([prompt.tokens for prompt in prompts]).items()}
-        encoded, mask, cache = self.encode(**batch), batch["attention_mask"], None
-        readers = [prompt.grammar.read() for prompt in prompts]
-        allowed = {row: next(reader) for row, reader in enumerate(readers)}
-        tokens = torch.full((len(prompts),), self.backbone.config.decoder_start_token_id, device=self.device)
-        updates: dict[int, Update] = {}
-        while allowed:
-            output = self.backbone.decoder(
-                input_ids=tokens[:, None],
-                encoder_hidden_states=encoded,
-                encoder_attention_mask=mask,
-                cache=cache,
-                use_cache=True,
-            )
-            rows, cache = list(allowed), output.cache
-            tokens = self._best_tokens(output.last_hidden_state[:, 0], list(allowed.values()))
-            for row, token in zip(rows, tokens.tolist(), strict=True):
-                try:
-                    allowed[row] = readers[row].send(token)
-                except StopIteration as finished:
-                    updates[row] = finished.value
-                    del allowed[row]
-            if 0 < len(allowed) < len(rows):
-                live = torch.tensor([place for place, row in enumerate(rows) if row in allowed], device=self.device)
-                tokens, encoded, mask = tokens[live], encoded[live], mask[live]
-                cache.batch_select_indices(live)
-        return [updates[row] for row in range(len(prompts))]
+    def decode(self, prompts: Sequence[Prompt], processor: D3STProcessor) -> list[Tokens]:
+        """The greedy answer to each prompt, within its grammar."""
+        prompt_of = {self.continuation(prompt.grammar, sys.maxsize): prompt for prompt in prompts}
 
-    def _best_tokens(self, hidden: torch.Tensor, allowed: Sequence[list[int]]) -> torch.Tensor:
-        width = max(map(len, allowed))
-        padded = torch.tensor([tokens + tokens[:1] * (width - len(tokens)) for tokens in allowed], device=self.device)
-        vocabulary, places = padded.unique(return_inverse=True)
-        logits = (hidden @ self.backbone.lm_head.weight[vocabulary].T).gather(1, places)
-        return padded.gather(1, logits.argmax(1, keepdim=True))[:, 0]
+        def draft(item: Continuation, length: int) -> Tokens:
+            return item.draft(length, prompt_of[item].tokens + item.prompt + prompt_of[item].hint, processor.value_end)
+
+        with prepared_weights(self):
+            encoded, mask = self.encode_rows([prompt.tokens for prompt in prompts], processor)
+            decode_greedily(self.backbone, encoded, mask, list(prompt_of), draft)
+        return [item.tokens for item in prompt_of]
 
     def track(
         self,
@@ -86,11 +67,12 @@ class D3STTracker(T5Part):
         names: NameSource | None = None,
         repair: bool = True,
         start: Turn | None = None,
+        known: dict[Any, Any] | None = None,
     ) -> list[list[Turn]]:
         """For each turn of each dialog: its `state`, its `intents` if the schema has any, and the `repairs` made.
 
         Dialogs advance together, a turn at a time. `start` holds the `state` and `intents` before the last turn, which
-        is then the only one tracked.
+        is then the only one tracked. `known` keeps answers from call to call, while the weights stay the same.
         """
         if schema is None and self.config.schema is None:
             raise InputError("This tracker was saved without a schema. Give one with `schema=`.")
@@ -104,6 +86,8 @@ class D3STTracker(T5Part):
         given = _given_values(start, schema, slots) if start else {}
         values: list[Values] = [given] * len(dialogs)
         results: list[list[Turn]] = [[] for _ in dialogs]
+        answers: dict[int, Tokens] = {}
+        decode = partial(self.decode, processor=processor)
         for index in range(max((len(dialog["turns"]) for dialog in dialogs), default=0)):
             histories = {
                 row: dialog["turns"][: index + 1]
@@ -111,12 +95,13 @@ class D3STTracker(T5Part):
                 if index == len(dialog["turns"]) - 1 or (index < len(dialog["turns"]) and not start)
             }
             prompts = {
-                row: prompter(slots[row], turns, values[row])
+                row: replace(prompter(slots[row], turns, values[row]), hint=answers.get(row, ()))
                 for row, turns in histories.items()
                 if not prompter.is_silent(turns[-1])
             }
-            decoded = map_batches(partial(self.decode, processor=processor), list(prompts.values()), _length)
-            updates = dict(zip(prompts, decoded, strict=True))
+            decoded = dict(zip(prompts, map_batches(decode, list(prompts.values()), _length, known), strict=True))
+            updates = {row: prompts[row].grammar.read(tokens) for row, tokens in decoded.items()}
+            answers |= {} if self.config.predict_changes else decoded
             for row, turns in histories.items():
                 update = updates.get(row, {})
                 repairs = _repairs(update, turns, schema, repairer) if repair else []

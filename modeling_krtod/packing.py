@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.nn.functional import embedding, pad, scaled_dot_product_attention
+from torch.nn.functional import dropout, embedding, pad, scaled_dot_product_attention
 from transformers import AttentionInterface, AttentionMaskInterface, PreTrainedModel
 
-__all__ = ["Path", "TokenTree", "Tokens"]
+from .continuation import Tokens
 
-Tokens = tuple[int, ...]
+__all__ = ["Path", "TokenTree"]
+
 Path = list[int]
 """The tree nodes that hold one sequence, in order."""
 
@@ -23,6 +24,8 @@ _TREE_ATTENTION = "krtod_tree"
 # Attention runs on blocks of neighbouring tokens, which see nearly the same nodes.
 _BLOCK_BRANCHES = 8
 _BLOCK_TOKENS = 128
+# A CPU builds a kernel for each new shape, so blocks come in few widths.
+_WIDTH_STEP = 16
 
 
 class TokenTree:
@@ -121,7 +124,7 @@ class TokenTree:
                 row[np.searchsorted(keys, path)] = True
             visible = on_path[branches - branches[0]]
             blocks.append((keys, visible & (keys <= queries[:, None]) if self.causal else visible))
-        width = max(len(keys) for keys, _ in blocks)
+        width = -(-max(len(keys) for keys, _ in blocks) // _WIDTH_STEP) * _WIDTH_STEP
         all_keys = np.zeros((len(blocks), width), np.int64)
         all_visible = np.zeros((len(blocks), size, width), bool)
         all_visible[-1, :, 0] = True  # The last block's padding must see something, or its softmax is not finite.
@@ -147,11 +150,21 @@ class TokenTree:
             query = pad(query[0].transpose(0, 1), (0, 0, 0, 0, 0, blocks * size - count))
             query = query.unflatten(0, (blocks, size)).transpose(1, 2)
             key, value = by_block("key", key, heads), by_block("value", value, heads)
-            output = scaled_dot_product_attention(query, key, value, mask.to(query.dtype), **options)
+            output = _masked_attention(query, key, value, mask, **options)
             layer += 1
             return output.transpose(1, 2).flatten(0, 1)[None, :count]
 
         return attend
+
+
+def _masked_attention(
+    query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: torch.Tensor, dropout_p: float, scale: Any
+) -> torch.Tensor:
+    if not (value.is_cpu and value.dtype == torch.bfloat16):
+        return scaled_dot_product_attention(query, key, value, mask.to(query.dtype), dropout_p, scale=scale)
+    # In bfloat16 the fused CPU kernel takes two to five times as long as this, most of it going backward.
+    scores = (query * (scale or query.shape[-1] ** -0.5)) @ key.mT
+    return dropout(scores.add_(mask.to(scores.dtype)).softmax(-1), dropout_p) @ value
 
 
 def _attention(

@@ -12,6 +12,7 @@ from .dialog import Dialog, Turn, turns_from_messages
 from .errors import InputError
 from .knowledge import Fact, KnowledgeBase
 from .packing import TokenTree
+from .prepared_weights import weights_stamp
 
 __all__ = ["KnowledgeDialogPipeline"]
 
@@ -40,7 +41,7 @@ class KnowledgeDialogPipeline(Pipeline):
         super().__init__(*args, **kwargs)
         self._lock = threading.Lock()
         self._tree = TokenTree(cache=True)
-        self._tree_weights: list[tuple[int, int]] = []
+        self._tree_weights: list[Any] = []
 
     def __call__(self, inputs: Any, batch_size: int | None = None, **kwargs: Any) -> Any:
         # The base class pads each conversation to a row of its own; here a batch is packed instead.
@@ -88,7 +89,7 @@ class KnowledgeDialogPipeline(Pipeline):
 
     def _live_tree(self) -> TokenTree:
         """The cache of earlier calls, unless it is full, a call broke off, or the weights have changed since."""
-        weights = [(weight.data_ptr(), weight._version) for weight in self.model.generator.parameters()]
+        weights = weights_stamp(self.model.generator)
         if len(self._tree) > _CACHED_TOKENS or self._tree.has_new_nodes or weights != self._tree_weights:
             self._tree, self._tree_weights = TokenTree(cache=True), weights
         return self._tree

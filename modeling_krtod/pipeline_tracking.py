@@ -11,6 +11,7 @@ from transformers import Pipeline
 from .audio import Recognizer, read_audio
 from .dialog import Dialog, Turn, turns_from_messages, validate_dialog
 from .errors import InputError
+from .prepared_weights import weights_stamp
 from .processing_d3st import D3STProcessor
 from .repair import NameList, NameSource
 from .schema import Schema, SchemaSource
@@ -20,6 +21,7 @@ __all__ = ["TRACKING_TASK", "DialogStateTrackingPipeline", "predict_states"]
 TRACKING_TASK = "dialog-state-tracking"
 AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3")
 DIALOGS_AT_ONCE = 2048
+_CACHED_CALLS = 1024
 _READ = ("user", "hypotheses", "system")
 _OPTIONS = {
     "preprocess": ("services", "recognizer", "language"),
@@ -45,13 +47,19 @@ class DialogStateTrackingPipeline(Pipeline):
     Args:
         schema, names: Used instead of those saved with the model.
         services: The schema's services that the conversation is about; by default all.
-        state, intents: Those returned for the turn before. With them, earlier turns are not tracked again.
+        state, intents: Those returned for the turn before. With them, the earlier turns need not be known.
         correct, track, repair: `False` switches that stage off.
         recognizer, language: The Whisper model for audio, and the language spoken.
     """
 
     _load_processor = True
     _load_tokenizer = _load_image_processor = _load_video_processor = _load_feature_extractor = False
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._answers: dict[Any, Any] = {}
+        self._answers_stamp: list[Any] = []
+        self._calls = 0
 
     def __call__(self, inputs: Any, **options: Any) -> Any:
         """`inputs` is a conversation or a list of them. One of a single turn may be just its text or audio file."""
@@ -95,9 +103,17 @@ class DialogStateTrackingPipeline(Pipeline):
         start = None if state is None else {"state": state, "intents": intents or {}}
         if start:
             validate_dialog({"turns": [{"user": ""} | start]}, "the given state")
-        (results,) = self.model.track([inputs["dialog"]], self.processor, start=start, **options)
+        (results,) = self.model.track([inputs["dialog"]], self.processor, start=start, known=self._known(), **options)
         heard = inputs["dialog"]["turns"][-1]["user"]
         return {"heard": heard, "corrected": heard} | results[-1]
+
+    def _known(self) -> dict[Any, Any]:
+        """What earlier calls decoded, so that a live conversation's earlier turns are not decoded again."""
+        stamp = [self._calls // _CACHED_CALLS, *weights_stamp(self.model)]
+        if stamp != self._answers_stamp:
+            self._answers, self._answers_stamp = {}, stamp
+        self._calls += 1
+        return self._answers
 
     def postprocess(self, outputs: Turn) -> Turn:
         return outputs

@@ -1,17 +1,18 @@
 """Text to tokens for the tracker and the corrector, such that a user's text can never act as a marker."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import ProcessorMixin
 
-__all__ = ["IGNORED", "D3STProcessor", "Passage", "Tokens"]
+from .continuation import Tokens
+
+__all__ = ["IGNORED", "D3STProcessor", "Passage"]
 
 IGNORED = -100
-Tokens = tuple[int, ...]
 
 
 class Passage(NamedTuple):
@@ -42,6 +43,7 @@ class D3STProcessor(ProcessorMixin):
     def _defused(self) -> dict[int, int]:
         return dict.fromkeys(self.tokenizer.all_special_ids, self.tokenizer.unk_token_id)
 
+    @lru_cache(maxsize=2**14)  # noqa: B019 (each turn's prompt repeats the schema and the turns before it)
     def passage(self, text: str) -> Passage:
         """What the tracker reads: lower case, since recognisers and corpora disagree on case."""
         # "İ".lower() is two characters long, which would shift the offsets.

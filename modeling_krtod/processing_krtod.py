@@ -18,12 +18,12 @@ from typing import Any, NamedTuple
 
 from transformers import PreTrainedTokenizerBase, ProcessorMixin
 
+from .continuation import Tokens
 from .dialog import Turn
 from .grammars import LatentGrammar, ReplyGrammar
 from .knowledge import Fact
 from .modeling_generator import Row
 from .modeling_retriever import RECENCY_LEVELS, Pair
-from .packing import Tokens
 
 __all__ = ["KRTODProcessor", "Latent"]
 

@@ -5,34 +5,41 @@ from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 import torch
+from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoConfig, PreTrainedModel, T5ForConditionalGeneration
 from transformers.utils import ModelOutput
 
 from .configuration_d3st import T5PartConfig
+from .continuation import Continuation, Grammar, Tokens
 from .errors import InputError
 from .pretrained import PortableModel
-from .processing_d3st import IGNORED
+from .processing_d3st import IGNORED, D3STProcessor
 
 __all__ = ["Seq2SeqOutput", "T5Part", "map_batches"]
 
-BATCH_TOKENS = 4096
-BATCH_ROWS = 96
+_BATCH_TOKENS = 8192
+_BATCH_ROWS = 96
+# A CPU is as fast on this many tokens as on more, and small batches need little padding.
+_CPU_ENCODER_TOKENS = 512
 
 Item = TypeVar("Item", bound=Hashable)
 Result = TypeVar("Result")
 
 
 def map_batches(
-    function: Callable[[list[Item]], Sequence[Result]], items: Sequence[Item], length: Callable[[Item], int]
+    function: Callable[[list[Item]], Sequence[Result]],
+    items: Sequence[Item],
+    length: Callable[[Item], int],
+    known: dict[Any, Any] | None = None,
+    batch_tokens: int = _BATCH_TOKENS,
 ) -> list[Result]:
-    """`function` of each item. Equal items are computed once, and a batch holds items of about one length."""
-    pending = sorted(dict.fromkeys(items), key=length, reverse=True)
-    results: dict[Item, Result] = {}
-    while len(results) < len(pending):
-        start = len(results)
-        batch = pending[start : start + max(1, min(BATCH_ROWS, BATCH_TOKENS // length(pending[start])))]
-        results.update(zip(batch, function(batch), strict=True))
-    return [results[item] for item in items]
+    """`function` of each item, in batches of about one length. Each result is computed once, and kept in `known`."""
+    known = {} if known is None else known
+    pending = sorted((item for item in dict.fromkeys(items) if item not in known), key=length)
+    while pending:
+        batch = [pending.pop() for _ in range(min(len(pending), _BATCH_ROWS, batch_tokens // length(pending[-1]) or 1))]
+        known.update(zip(batch, function(batch), strict=True))
+    return [known[item] for item in items]
 
 
 @dataclass
@@ -75,6 +82,20 @@ class T5Part(PortableModel):
 
     def encode(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
         return self.backbone.encoder(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
+
+    def encode_rows(self, rows: Sequence[Tokens], processor: D3STProcessor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The encoder's output, padded, and its mask."""
+
+        def encode(batch: list[Tokens]) -> list[torch.Tensor]:
+            encoded = self.encode(**{name: values.to(self.device) for name, values in processor(batch).items()})
+            return [states[: len(tokens)] for states, tokens in zip(encoded, batch, strict=True)]
+
+        batch_tokens = _CPU_ENCODER_TOKENS if self.device.type == "cpu" else _BATCH_TOKENS
+        encoded = pad_sequence(map_batches(encode, rows, len, batch_tokens=batch_tokens), batch_first=True)
+        return encoded, processor(rows)["attention_mask"].to(self.device)
+
+    def continuation(self, grammar: Grammar, max_tokens: int) -> Continuation:
+        return Continuation((self.backbone.config.decoder_start_token_id,), grammar, max_tokens)
 
     def log_likelihoods(
         self, encoded: torch.Tensor, attention_mask: torch.Tensor, labels: torch.Tensor

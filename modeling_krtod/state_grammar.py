@@ -1,27 +1,25 @@
-"""The tracker's output language. `write` and `read` are inverses, and `read` is also the decoding constraint."""
+"""The tracker's output language. `write` and `read` are inverses, and `choices` is the decoding constraint."""
 
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from rapidfuzz import fuzz
 
+from .continuation import Tokens
 from .mentions import mention_key
-from .processing_d3st import Passage, Tokens
+from .processing_d3st import Passage
 from .schema import Slot
 from .spoken_forms import parse_number, parse_time
 
-__all__ = ["Field", "Reader", "StateGrammar", "Update"]
+__all__ = ["Field", "StateGrammar", "Update"]
 
 LONGEST_VALUE = 24
 """In tokens."""
 LEAST_LIKENESS = 80
 """How like a label, in percent, a misspelt span must be to stand for it in training."""
 
-T = TypeVar("T")
-Reader = Generator[list[int], int, T]
-"""Yields the tokens that may come next, is sent the chosen one, and returns what they meant."""
 Update = dict[str, str | None]
 """New values by slot key. `None` clears a slot."""
 
@@ -74,14 +72,12 @@ def _likeness(label: str, span: str) -> float:
     return fuzz.ratio(mention_key(label), mention_key(span))
 
 
-def _choose(candidates: Mapping[Tokens, T]) -> Reader[T]:
-    """Reads one of `candidates`, none of which begins another."""
-    alive, depth = list(candidates), 0
-    while len(alive[0]) > depth:
-        token = yield sorted({tokens[depth] for tokens in alive})
-        alive = [tokens for tokens in alive if tokens[depth] == token]
-        depth += 1
-    return candidates[alive[0]]
+class _Reading(NamedTuple):
+    """A text read so far. `candidates` are the ways to finish a label or, after one, the value of the slot `key`."""
+
+    update: Update
+    key: str | None
+    candidates: dict[Tokens, str | None]
 
 
 class StateGrammar:
@@ -89,6 +85,7 @@ class StateGrammar:
 
     def __init__(self, fields: Mapping[str, Field], passages: Sequence[Passage], value_end: int, end: int) -> None:
         self.fields, self.passages, self.value_end, self.end = fields, passages, value_end, end
+        self._readings: dict[Tokens, _Reading] = {(): self._before_label({})}
 
     @cached_property
     def spans(self) -> dict[Tokens, str]:
@@ -117,12 +114,32 @@ class StateGrammar:
         pieces = ((*self.fields[key].label, *tokens, self.value_end) for key, tokens in spelled.items())
         return (*chain.from_iterable(pieces), self.end), list(spelled)
 
-    def read(self) -> Reader[Update]:
-        update: Update = {}
-        while True:
-            labels = {field.label: key for key, field in self.fields.items() if key not in update}
-            key = yield from _choose({**labels, (self.end,): None})
-            if key is None:
-                return update
-            values = self._values(self.fields[key])
-            update[key] = yield from _choose({(*tokens, self.value_end): value for tokens, value in values.items()})
+    def choices(self, tokens: Tokens) -> list[int]:
+        """What may follow `tokens`: nothing once they are complete."""
+        return sorted({rest[0] for rest in self._reading(tokens).candidates})
+
+    def read(self, tokens: Tokens) -> Update:
+        """What `tokens`, which the grammar allows, say."""
+        return self._reading(tokens).update
+
+    def _reading(self, tokens: Tokens) -> _Reading:
+        known = next(length for length in range(len(tokens), -1, -1) if tokens[:length] in self._readings)
+        for length in range(known, len(tokens)):
+            self._readings[tokens[: length + 1]] = self._after(self._readings[tokens[:length]], tokens[length])
+        return self._readings[tokens]
+
+    def _before_label(self, update: Update) -> _Reading:
+        labels: dict[Tokens, str | None] = {field.label: key for key, field in self.fields.items() if key not in update}
+        return _Reading(update, None, labels | {(self.end,): None})
+
+    def _after(self, reading: _Reading, token: int) -> _Reading:
+        update, key, candidates = reading
+        candidates = {rest[1:]: meaning for rest, meaning in candidates.items() if rest[0] == token}
+        if () not in candidates:
+            return _Reading(update, key, candidates)
+        if key is not None:
+            return self._before_label(update | {key: candidates[()]})
+        if (key := candidates[()]) is None:
+            return _Reading(update, None, {})
+        values = self._values(self.fields[key])
+        return _Reading(update, key, {(*tokens, self.value_end): value for tokens, value in values.items()})

@@ -9,9 +9,10 @@ from string import ascii_lowercase
 from typing import NamedTuple
 
 from .configuration_d3st import D3STConfig
+from .continuation import Tokens
 from .dialog import Turn
 from .errors import InputError
-from .processing_d3st import D3STProcessor, Passage, Tokens
+from .processing_d3st import D3STProcessor, Passage
 from .schema import DONTCARE, Slot, Values, name_words
 from .state_grammar import Field, StateGrammar
 
@@ -26,9 +27,11 @@ class Prompt:
     """Equal prompts have equal answers. Beside the tokens, that takes the same slots and spellings to copy from."""
 
     tokens: Tokens
-    slot_keys: tuple[str, ...]
+    slots: tuple[Slot, ...]
     texts: tuple[str, ...]
     grammar: StateGrammar = field(compare=False)
+    hint: Tokens = field(default=(), compare=False)
+    """What the answer may be like. It only saves time."""
 
 
 class Layout(NamedTuple):
@@ -52,11 +55,10 @@ class Prompter:
 
     def __init__(self, config: D3STConfig, processor: D3STProcessor) -> None:
         self.config, self.processor = config, processor
-        self._passage = lru_cache(maxsize=4096)(processor.passage)
         self.layout = lru_cache(maxsize=256)(self._layout)
 
     def _tokens(self, text: str) -> Tokens:
-        return self._passage(text).tokens
+        return self.processor.passage(text).tokens
 
     def _distinct(self, text: str, taken: Mapping[Tokens, object]) -> Tokens:
         """Two names can have the same tokens, as when the vocabulary lacks their letters. A number tells them apart."""
@@ -116,7 +118,7 @@ class Prompter:
                 heading = self._tokens(f"{name_words(slot.service)}:") if slot.service != service else ()
                 label, service = (*heading, *self._tokens(name_words(slot.name))), slot.service
             if not (value := fields[key].choice(values[key])):
-                passages.append(self._passage(values[key]))
+                passages.append(self.processor.passage(values[key]))
                 value = passages[-1].tokens
             tokens += [*label, *value]
         return (*tokens, self.processor.end), passages
@@ -150,12 +152,12 @@ class Prompter:
             if room < 0:
                 break
             parts.insert(0, part)
-            said.insert(0, self._passage(text))
-        if turns[-1]["user"] and self._passage(turns[-1]["user"]) not in said:
+            said.insert(0, self.processor.passage(text))
+        if turns[-1]["user"] and self.processor.passage(turns[-1]["user"]) not in said:
             raise InputError(
                 f"The utterance {turns[-1]['user'][:40]!r}... does not fit beside the schema and state in the model's "
                 f"{self.config.max_input_tokens} input tokens. Shorten it, or raise `max_input_tokens`."
             )
         grammar = StateGrammar(layout.fields, passages + said, self.processor.value_end, self.processor.end)
         tokens = (*layout.tokens, *state, *chain.from_iterable(parts))
-        return Prompt(tokens, tuple(layout.fields), tuple(passage.text for passage in grammar.passages), grammar)
+        return Prompt(tokens, slots, tuple(passage.text for passage in grammar.passages), grammar)

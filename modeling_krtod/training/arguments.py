@@ -7,18 +7,13 @@ import torch
 from transformers import TrainingArguments
 
 from ..errors import InputError
+from ..precision import has_fast_bf16
 
 __all__ = ["RecipeArguments", "setting"]
 
 
 def setting(default: Any, meaning: str, **argparse_options: Any) -> Any:
     return field(default=default, metadata={"help": meaning, **argparse_options})
-
-
-def _has_fast_bf16(use_cpu: bool) -> bool:
-    if use_cpu:
-        return bool(torch.cpu._is_avx512_bf16_supported())
-    return bool(torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False))
 
 
 @dataclass
@@ -55,7 +50,9 @@ class RecipeArguments(TrainingArguments):
     def __post_init__(self) -> None:
         self.use_cpu: bool = self.use_cpu or not torch.accelerator.is_available()
         if self.bf16 is None:
-            self.bf16 = not self.fp16 and _has_fast_bf16(self.use_cpu)
+            self.bf16 = not self.fp16 and has_fast_bf16(
+                "cpu" if self.use_cpu else torch.accelerator.current_accelerator().type
+            )
         if self.use_cpu:
             self.dataloader_pin_memory = False
         if self.ddp_find_unused_parameters is None:  # type: ignore[has-type]

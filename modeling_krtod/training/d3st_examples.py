@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
+from ..continuation import Tokens
 from ..dialog import Dialog, Turn
 from ..errors import InputError
 from ..modeling_corrector import ASRCorrector, as_corrected, is_grounded
-from ..processing_d3st import D3STProcessor, Tokens
+from ..processing_d3st import D3STProcessor
 from ..schema import Schema, Values
 from ..state_prompts import Prompter, updated
 

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from ..answering import Query, fact_logits
-from ..decoding import Continuation, decode
+from ..continuation import Continuation, Tokens
+from ..decoding import decode
 from ..dialog import Turn
 from ..grammars import LatentGrammar
 from ..knowledge import Fact
 from ..modeling_generator import Row
 from ..modeling_krtod import KRTODModel
-from ..packing import Tokens, TokenTree
+from ..packing import TokenTree
 from ..processing_krtod import KRTODProcessor, Latent
 
 __all__ = ["Draw", "MISSampler", "PseudoLabelSampler", "Sampler", "UnlabelledTurn"]

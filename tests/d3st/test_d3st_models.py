@@ -2,13 +2,16 @@ import copy
 import os
 import subprocess
 import sys
+from dataclasses import replace
+from itertools import cycle
 
 import pytest
 import torch
 from d3st_kit import LAYOUTS, PROCESSOR, SCHEMA, calls, t5_config, tiny
 from transformers import AutoModel, T5ForConditionalGeneration
 
-from modeling_krtod import ASRCorrector, D3STTracker, InputError, SpokenD3STModel
+from benchmarks import plain_d3st as plain
+from modeling_krtod import ASRCorrector, D3STTracker, DialogStateTrackingPipeline, InputError, SpokenD3STModel
 from modeling_krtod.modeling_corrector import is_grounded
 from modeling_krtod.pipeline_tracking import predict_states
 from modeling_krtod.state_prompts import Prompter
@@ -31,31 +34,47 @@ def test_packed_targets_score_as_stock_t5_scores_each_alone():
     torch.testing.assert_close(model(**PROCESSOR(inputs, targets)).log_likelihoods, torch.stack(plain))
 
 
-def plain_decode(model, prompt):
-    """One row, no cache, and logits for the whole vocabulary."""
-    reader, written = prompt.grammar.read(), [0]
-    allowed = next(reader)
-    while True:
-        logits = model.backbone(torch.tensor([prompt.tokens]), decoder_input_ids=torch.tensor([written])).logits
-        written.append(allowed[logits[0, -1, allowed].argmax()])
-        try:
-            allowed = reader.send(written[-1])
-        except StopIteration as finished:
-            return finished.value
-
-
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_batched_decoding_equals_plain_decoding(layout):
+@pytest.mark.parametrize("count", [1, 4, 40])
+def test_decoding_equals_generate_whatever_the_batch_and_the_hint(layout, count):
     model = tracker(layout)
     prompter = Prompter(model.config, PROCESSOR)
     prompts = [
         prompter(SCHEMA.select(services), dialog["turns"][:length], {})
-        for dialog, services in zip(calls(2, 0), (["table"], ["taxi"]), strict=True)
-        for length in (1, 3)
-    ]
-    updates = model.decode(prompts, PROCESSOR)
-    assert any(updates)
-    assert updates == [plain_decode(model, prompt) for prompt in prompts]
+        for dialog, services in zip(calls(20, 0), cycle([["table"], ["taxi"]]))
+        for length in (3, 1)
+    ][:count]
+    expected = plain.decode(model, prompts, PROCESSOR)
+    assert max(map(len, expected)) > 5
+    for hints in ([()] * count, expected, [tokens[:4] + tokens[6:] for tokens in expected]):
+        hinted = [replace(prompt, hint=hint) for prompt, hint in zip(prompts, hints, strict=True)]
+        assert model.decode(hinted, PROCESSOR) == expected
+
+
+def test_corrections_equal_those_of_generate(d3st_run):
+    model = AutoModel.from_pretrained(d3st_run / "model").corrector
+    turns = [turn for dialog in calls(12, 7) for turn in dialog["turns"]] + [{"user": "cheep taxi north okay"}]
+    expected = [plain.correct(model, turn, PROCESSOR) for turn in turns]
+    assert expected != [turn["user"] for turn in turns]
+    assert model.correct(turns, PROCESSOR) == expected == [model.correct([turn], PROCESSOR)[0] for turn in turns]
+
+
+def test_a_live_conversation_decodes_each_turn_once_until_the_weights_change(monkeypatch):
+    model, decoded = tracker("named changes"), []
+    decode = model.decode
+    monkeypatch.setattr(
+        model, "decode", lambda prompts, processor: decoded.extend(prompts) or decode(prompts, processor)
+    )
+    live = DialogStateTrackingPipeline(model, processor=PROCESSOR, device="cpu")
+    dialog, messages, states = {"turns": calls(1, 0)[0]["turns"]}, [], []
+    for turn in dialog["turns"]:
+        states.append(live([*messages, {"role": "user", "content": turn["user"]}])["state"])
+        messages += [{"role": "user", "content": turn["user"]}, {"role": "assistant", "content": turn["system"]}]
+    assert len(decoded) == len(states)
+    assert states == [turn["state"] for turn in model.track([dialog], PROCESSOR)[0]]
+    for weight in model.parameters():
+        weight.data.add_(torch.randn_like(weight))
+    assert live(messages[:-1])["state"] == model.track([dialog], PROCESSOR)[0][-1]["state"] != states[-1]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -82,7 +101,8 @@ def test_an_empty_utterance_keeps_the_state(layout):
 def test_values_are_repaired_and_each_repair_is_reported(monkeypatch):
     model = tracker("named changes")
     model.set_names({"table-name": ["Golden Curry"]})
-    monkeypatch.setattr(model, "decode", lambda prompts, processor: [{"table-name": "golden cury"}] * len(prompts))
+    said = {"table-name": ["golden cury"]}
+    monkeypatch.setattr(model, "decode", lambda prompts, processor: [p.grammar.write(said)[0] for p in prompts])
 
     def last(**options):
         return model.track([{"turns": [{"user": "golden cury"}]}], PROCESSOR, **options)[0][0]

@@ -17,16 +17,9 @@ def prompter(layout="paper", **settings):
 
 
 def parse(grammar, target):
-    reader = grammar.read()
-    allowed = next(reader)
-    for count, token in enumerate(target, 1):
-        assert token in allowed
-        try:
-            allowed = reader.send(token)
-        except StopIteration as finished:
-            assert count == len(target)
-            return finished.value
-    raise AssertionError("the target ended too soon")
+    assert all(token in grammar.choices(target[:count]) for count, token in enumerate(target))
+    assert not grammar.choices(target)
+    return grammar.read(target)
 
 
 def text_of(tokens):
@@ -66,12 +59,10 @@ def test_the_parser_is_the_inverse_of_the_target(layout, case, seed):
 @pytest.mark.parametrize("layout", LAYOUTS)
 @given(text=st.text(max_size=30), rng=st.randoms(use_true_random=False))
 def test_any_allowed_output_is_a_state_of_the_schema(layout, text, rng):
-    reader = prompter(layout)(SLOTS, [{"user": text}], {}).grammar.read()
-    allowed = next(reader)
-    with pytest.raises(StopIteration) as finished:
-        while True:
-            allowed = reader.send(rng.choice(allowed))
-    for key, value in finished.value.value.items():
+    grammar, tokens = prompter(layout)(SLOTS, [{"user": text}], {}).grammar, ()
+    while allowed := grammar.choices(tokens):
+        tokens += (rng.choice(allowed),)
+    for key, value in grammar.read(tokens).items():
         assert value in (None, "dontcare") or value in (SCHEMA.slots[key].options or text)
 
 

@@ -7,7 +7,7 @@ import torch
 from tiny import make_dialogs
 from transformers import pipeline
 
-from benchmarks import plain
+from benchmarks import plain_krtod as plain
 from modeling_krtod import Fact, InputError, KnowledgeBase
 
 DIALOGS = make_dialogs(5, 9)

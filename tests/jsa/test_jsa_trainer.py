@@ -7,7 +7,7 @@ from datasets import Dataset
 from tiny import make_dialogs, make_model
 from transformers import TrainingArguments
 
-from benchmarks import plain
+from benchmarks import plain_krtod as plain
 from modeling_krtod import Fact, KRTODModel, KRTODProcessor, Latent
 from modeling_krtod.answering import Query
 from modeling_krtod.training import Draw, JSAArguments, JSATrainer, MISSampler, RetrieverTrainer, UnlabelledTurn

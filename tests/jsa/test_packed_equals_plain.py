@@ -4,9 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tiny import make_dialogs, make_model
 
-from benchmarks import plain
+from benchmarks import plain_krtod as plain
 from modeling_krtod import Fact, Latent
-from modeling_krtod.decoding import Continuation, decode
+from modeling_krtod.continuation import Continuation
+from modeling_krtod.decoding import decode
 from modeling_krtod.modeling_generator import Row
 from modeling_krtod.packing import TokenTree
 

@@ -10,7 +10,7 @@ from tiny import save_backbone, word_piece_tokenizer
 from tokenizers import Tokenizer, models
 from transformers import TokenizersBackend
 
-from benchmarks import plain
+from benchmarks import plain_krtod as plain
 from modeling_krtod import Fact, KRTODGenerator, KRTODModel, KRTODProcessor, KRTODRetriever, Latent
 from modeling_krtod.training import MISSampler, UnlabelledTurn, sampler
 

@@ -14,11 +14,10 @@ from torch.nn.utils.rnn import pad_sequence
 
 from modeling_krtod import Fact, KRTODGenerator, KRTODModel, KRTODProcessor, KRTODRetriever, Latent
 from modeling_krtod.answering import select
+from modeling_krtod.continuation import Grammar, Tokens
 from modeling_krtod.dialog import Dialog, Turn
-from modeling_krtod.grammars import Grammar
 from modeling_krtod.modeling_generator import Row
 from modeling_krtod.modeling_retriever import Pair
-from modeling_krtod.packing import Tokens
 
 _IGNORED = -100
 
