@@ -16,6 +16,7 @@ setup(
     entry_points={"console_scripts": ["krtod = krtod.__main__:main"]},
     install_requires=[
         "accelerate>=1.16",
+        "bm25s>=0.3",
         "datasets>=5.2",
         "evaluate>=0.4.6",
         "filelock>=3.16",
@@ -36,6 +37,7 @@ setup(
     ],
     extras_require={
         "speech": ["piper-tts>=1.3"],
-        "dev": ["hypothesis", "mypy", "pytest", "pytest-xdist", "ruff", "types-PyYAML"],
+        "serve": ["gradio>=6.34"],
+        "dev": ["gradio>=6.34", "hypothesis", "mypy", "playwright", "pytest", "pytest-xdist", "ruff", "types-PyYAML"],
     },
 )

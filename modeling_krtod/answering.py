@@ -1,20 +1,17 @@
-"""Answering turns in the order of Eq. 2: retrieve facts, then generate acts and a response from them."""
+"""The first half of Eq. 2: which facts a turn is answered from."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from .continuation import Continuation, Tokens
-from .decoding import decode
 from .dialog import Dialog, Turn, turn_kb
 from .knowledge import Fact
-from .modeling_generator import KRTODGenerator
 from .modeling_retriever import KRTODRetriever
-from .packing import TokenTree
 from .processing_krtod import KRTODProcessor
+from .shortlist import shortlist
 
-__all__ = ["Query", "Ranking", "fact_logits", "generate", "known_facts", "rank", "select"]
+__all__ = ["Query", "Ranking", "fact_logits", "known_facts", "rank", "select"]
 
 Ranking = dict[Fact, float]
 """Facts with the retriever's probabilities, best first."""
@@ -26,6 +23,10 @@ class Query(NamedTuple):
     turns: Sequence[Turn]
     turn: int
     facts: Sequence[Fact]
+
+    @property
+    def history(self) -> Sequence[Turn]:
+        return self.turns[: self.turn + 1]
 
 
 def known_facts(dialog: Dialog, index: int) -> list[Fact] | None:
@@ -40,6 +41,8 @@ def fact_logits(retriever: KRTODRetriever, processor: KRTODProcessor, queries: S
 
 
 def rank(retriever: KRTODRetriever, processor: KRTODProcessor, queries: Sequence[Query]) -> list[Ranking]:
+    """Of a large KB, only the shortlisted facts are ranked."""
+    queries = [query._replace(facts=shortlist(query.facts, query.history)) for query in queries]
     return [
         {fact: (1 + math.tanh(logits[fact] / 2)) / 2 for fact in sorted(logits, key=lambda fact: -logits[fact])}
         for logits in fact_logits(retriever, processor, queries)
@@ -49,18 +52,3 @@ def rank(retriever: KRTODRetriever, processor: KRTODProcessor, queries: Sequence
 def select(processor: KRTODProcessor, ranking: Ranking, threshold: float) -> list[Fact]:
     """The facts that the generator gets: those that reach the threshold, as far as there is room."""
     return processor.fitting(fact for fact, probability in ranking.items() if probability >= threshold)
-
-
-def generate(
-    generator: KRTODGenerator,
-    processor: KRTODProcessor,
-    inputs: Iterable[tuple[Tokens, Sequence[Fact]]],
-    tree: TokenTree | None = None,
-) -> list[tuple[list[str], str]]:
-    """The greedy acts and response for each context and its facts."""
-    replies = [
-        Continuation(processor.generator_prompt(context, facts), processor.reply_grammar(), processor.max_reply_tokens)
-        for context, facts in inputs
-    ]
-    decode(generator, replies, TokenTree(cache=True) if tree is None else tree)
-    return [processor.parse_reply(reply.tokens) for reply in replies]

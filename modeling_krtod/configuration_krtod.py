@@ -44,7 +44,12 @@ class KRTODGeneratorConfig(VersionedConfig):
 
 
 class KRTODConfig(VersionedConfig):
-    """One config a part. A model without `inference_config` answers, but cannot learn from unlabelled dialogs."""
+    """One config a part. A model without `inference_config` answers, but cannot learn from unlabelled dialogs.
+
+    Args:
+        choose_facts: "retrieved", or "all" for a generator that was trained with the whole KB in its prompt.
+        fallback_response: The response when none is found whose values are all supported.
+    """
 
     model_type = "krtod"
     sub_configs_defaults = {
@@ -56,3 +61,5 @@ class KRTODConfig(VersionedConfig):
     retriever_config: Any = None
     generator_config: Any = None
     inference_config: Any = None
+    choose_facts: str = "retrieved"
+    fallback_response: str = "I'm sorry, I don't have that information."

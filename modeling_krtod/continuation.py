@@ -28,8 +28,8 @@ class Continuation:
     prompt: Tokens
     grammar: Grammar
     max_tokens: int
-    draws: Sequence[float] | None = None
-    """A uniform number for each token, which make a sample at temperature 1. Without them decoding is greedy."""
+    draws: Sequence[float | None] | None = None
+    """A uniform number for each token, which make a sample at temperature 1. Without one, its choice is greedy."""
     tokens: Tokens = ()
     log_prob: float = 0.0
 

@@ -1,9 +1,12 @@
 """Facts and the knowledge base that holds them."""
 
+import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from itertools import groupby, islice
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, cast
 
 from .dialog import MAX_FACTS
 from .errors import InputError
@@ -103,12 +106,12 @@ class KnowledgeBase:
     @classmethod
     def coerce(cls, source: "KnowledgeBase | str | os.PathLike[str] | Iterable[Any] | None") -> "KnowledgeBase":
         """A KB from nothing, a path, a KB, or any mix of facts, fact dictionaries and entity rows."""
-        if isinstance(source, cls):
-            return source
+        if type(source).__name__ == cls.__name__:  # A model's own copy of this file has its own class.
+            return cast(KnowledgeBase, source)
         if source is None:
             return cls()
         if isinstance(source, str | os.PathLike):
-            return cls.from_file(source)
+            return _current_file(Path(source))
         if isinstance(source, Mapping) or not isinstance(source, Iterable):
             raise InputError(f"A KB is a path or a list of facts or rows, not {type(source).__name__}. Use a list.")
         return cls(_item_facts(source))
@@ -122,3 +125,13 @@ class KnowledgeBase:
 
     def __len__(self) -> int:
         return len(self.facts)
+
+
+@lru_cache(maxsize=4)
+def _file_version(path: Path, digest: bytes) -> KnowledgeBase:
+    return KnowledgeBase.from_file(path)
+
+
+def _current_file(path: Path) -> KnowledgeBase:
+    """The file as it is now. It is parsed again only if its bytes have changed."""
+    return _file_version(path, hashlib.sha256(path.read_bytes()).digest() if path.is_file() else b"")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import accumulate
 from typing import NamedTuple
 
-__all__ = ["Mention", "MentionFinder", "mention_key"]
+__all__ = ["Mention", "MentionFinder", "folded_words", "mention_key"]
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 # A Chinese or Japanese character is a word of its own. Punctuation between digits belongs to the number.
@@ -16,6 +16,10 @@ class Mention(NamedTuple):
     start: int
     end: int
     value: str
+
+
+def folded_words(text: str) -> list[str]:
+    return _WORD.findall(text.casefold())
 
 
 def mention_key(text: str) -> str:

@@ -13,7 +13,7 @@ from transformers.utils import ModelOutput
 from .configuration_krtod import KRTODConfig
 from .modeling_generator import KRTODGenerator, Row
 from .modeling_retriever import KRTODRetriever, Pair
-from .pipeline_dialog import KnowledgeDialogPipeline
+from .pipeline_dialog import DIALOG_TASK, KnowledgeDialogPipeline
 from .pretrained import PortableModel
 
 __all__ = ["KRTODModel", "KRTODOutput"]
@@ -32,7 +32,7 @@ class KRTODModel(PortableModel):
     config: KRTODConfig
     config_class = KRTODConfig
     main_input_name = "generator_rows"
-    pipelines = {"knowledge-dialog": KnowledgeDialogPipeline}
+    pipelines = {DIALOG_TASK: KnowledgeDialogPipeline}
 
     def __init__(
         self,

@@ -28,6 +28,7 @@ from .modeling_retriever import RECENCY_LEVELS, Pair
 __all__ = ["KRTODProcessor", "Latent"]
 
 _SEPARATOR = " | "
+_MOST_ACT_TOKENS = 64
 
 
 class Latent(NamedTuple):
@@ -88,7 +89,7 @@ class KRTODProcessor(ProcessorMixin):
 
     @property
     def max_act_tokens(self) -> int:
-        return self.max_latent_tokens // 4
+        return min(self.max_latent_tokens // 4, _MOST_ACT_TOKENS)
 
     @property
     def max_reply_tokens(self) -> int:
@@ -177,7 +178,7 @@ class KRTODProcessor(ProcessorMixin):
     def parse_reply(self, tokens: Tokens) -> tuple[list[str], str]:
         """The acts and the response that the generator wrote."""
         acts, response, *_ = *self._decode(tokens), ""
-        return [act.strip() for act in acts.split("|") if act.strip()], response.removeprefix("Agent:").strip()
+        return [act.strip() for act in acts.split("|") if act.strip()], response[len("Agent:") :].strip()
 
     def parse_latent(self, tokens: Tokens, kb: dict[Tokens, Fact] | None = None) -> Latent | None:
         """The latent that `latent_tokens` writes as `tokens`, if there is one. `kb` maps fact lines to facts."""

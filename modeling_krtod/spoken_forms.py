@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-__all__ = ["TIME_FORMATS", "Time", "number_words", "parse_number", "parse_time", "with_digits"]
+__all__ = ["NUMBER_WORDS", "TIME_FORMATS", "Time", "number_words", "parse_number", "parse_time", "with_digits"]
 
 TIME_FORMATS = ("12h", "24h")
 
@@ -23,7 +23,8 @@ def number_words(number: int) -> str:
 
 
 _NUMBERS = {number_words(number): number for number in range(100)}
-_NUMBER = re.compile(rf"\b(?:{'|'.join(sorted(_NUMBERS, key=len, reverse=True))})\b")
+NUMBER_WORDS = sorted(_NUMBERS, key=len, reverse=True)
+_NUMBER = re.compile(rf"\b(?:{'|'.join(NUMBER_WORDS)})\b")
 _TIME = re.compile(
     r"(?:(?:a )?(?P<offset>half|quarter|\d\d?)(?: minutes?)? (?P<direction>past|after|to|before) )?"
     r"(?P<hour>\d\d?)(?:[:. ]?(?:oh (?P<digit>\d)|(?P<minute>\d\d)))?(?: ?o'? ?clock)?"

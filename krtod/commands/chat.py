@@ -18,25 +18,23 @@ def _utterances() -> Iterator[str]:
 
 
 def run(args: argparse.Namespace) -> None:
-    from modeling_krtod import InputError, KnowledgeBase
+    from modeling_krtod import KnowledgeBase
+    from modeling_krtod.pipeline_dialog import DIALOG_TASK
 
-    from ..loading import load_pipeline
+    from ..loading import load_pipeline, task_options
 
-    kb = KnowledgeBase.coerce(args.kb)
+    KnowledgeBase.coerce(args.kb)  # A fault in the file shows at once.
     pipeline = load_pipeline(args.model)
-    answers = pipeline.task == "knowledge-dialog"
-    if args.kb and not answers:
-        raise InputError(f"{args.model} tracks states, and has no use for --kb. Leave it out.")
+    options = task_options(pipeline, args)
     print("An empty line ends the conversation.")
     messages = []
     for text in _utterances():
         messages.append({"role": "user", "content": text})
-        if answers:
-            result = pipeline(messages, kb=kb)
+        result = pipeline(messages, **options)
+        if pipeline.task == DIALOG_TASK:
             for fact in result["facts"]:
                 print(f"     [{fact['score']:.2f}] {fact['entity']}, {fact['slot']}: {fact['value']}")
             print(f"bot> {result['response']}")
         else:
-            result = pipeline(messages)
             print(f"     {'; '.join(f'{slot} = {value}' for slot, value in result['state'].items()) or 'no state yet'}")
         messages.append({"role": "assistant", "content": result.get("response", "")})

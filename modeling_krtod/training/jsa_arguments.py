@@ -23,6 +23,12 @@ class JSAArguments(RecipeArguments):
     retriever_name_or_path: str = setting("cross-encoder/ms-marco-MiniLM-L6-v2", "A BERT-style encoder.")
     retriever_layout: str | None = setting(None, "packed (wherever the encoder allows it), or the paper's pair.")
     generator_name_or_path: str = setting("distilbert/distilgpt2", "A causal language model.")
+    choose_facts: str = setting(
+        "retrieved",
+        "With all, the generator reads the whole KB and no retriever is trained.",
+        choices=("retrieved", "all"),
+    )
+    fallback_response: str | None = setting(None, "What the bot says when it finds no grounded response.")
     with_inference_model: bool = setting(True, "Without one, training is faster but can use labelled dialogs only.")
     max_retriever_tokens: int = setting(128, "How much of the latest context the retriever reads.")
 

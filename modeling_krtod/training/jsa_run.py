@@ -41,12 +41,13 @@ def build_model(args: JSAArguments) -> tuple[KRTODModel, KRTODProcessor]:
         generator.backbone.resize_token_embeddings(len(tokenizer), mean_resizing=False)
         generator.backbone.config.has_added_tokens = True
     window = min(generator.window, 2048)
+    context, latent, response = (2, 12.5, 1) if args.choose_facts == "all" else (7, 4, 3)  # Sixteenths of the window.
     processor = KRTODProcessor(
         tokenizer,
         AutoTokenizer.from_pretrained(args.retriever_name_or_path),
-        max_context_tokens=window * 7 // 16,
-        max_latent_tokens=window // 4,
-        max_response_tokens=window * 3 // 16,
+        max_context_tokens=int(window * context / 16),
+        max_latent_tokens=int(window * latent / 16),
+        max_response_tokens=int(window * response / 16),
         max_retriever_tokens=min(args.max_retriever_tokens, retriever.backbone.config.max_position_embeddings // 2 - 1),
     )
     return KRTODModel.from_parts(retriever, generator, args.with_inference_model), processor
@@ -76,12 +77,15 @@ def _checkpoint_choice(args: JSAArguments, validation: Sequence[Dialog]) -> dict
 
 def _train(run: Run, args: JSAArguments, data: JSAData) -> dict[str, Any]:
     with_kb = [index for index, dialog in enumerate(data.labelled) if any(retrieval_turns(dialog))]
-    if not with_kb and args.retriever_epochs:
+    retriever_epochs = args.retriever_epochs if args.choose_facts == "retrieved" else 0
+    if not with_kb and retriever_epochs:
         raise InputError(
             "No labelled dialog has a KB for the retriever to learn from. Give each a `kb`, or set kb_file."
         )
     choice = _checkpoint_choice(args, data.validation)
     model, processor = build_model(args)
+    model.config.choose_facts = args.choose_facts
+    model.config.fallback_response = args.fallback_response or model.config.fallback_response
     has_last_stage = bool(data.unlabelled and args.jsa_epochs)
     if has_last_stage and args.method != "labelled_only" and model.inference_model is None:
         raise InputError(
@@ -104,7 +108,7 @@ def _train(run: Run, args: JSAArguments, data: JSAData) -> dict[str, Any]:
         "retriever",
         model,
         partial(RetrieverTrainer, train_dataset=View(data.labelled, with_kb), **shared),
-        num_train_epochs=args.retriever_epochs,
+        num_train_epochs=retriever_epochs,
         learning_rate=args.retriever_learning_rate,
         per_device_train_batch_size=args.retriever_batch_size or args.per_device_train_batch_size,
         metric_for_best_model="retrieval_f_score",
@@ -113,7 +117,8 @@ def _train(run: Run, args: JSAArguments, data: JSAData) -> dict[str, Any]:
     model = train_language_models("supervised", model, data.labelled, method="labelled_only")
     results: dict[str, Any] = {"method": args.method if has_last_stage else "labelled_only"}
     if has_last_stage:
-        results["labelled_only"] = evaluate(model, "Scoring the labelled-only model")[1]
+        if "supervised" in run.stages:
+            results["labelled_only"] = evaluate(model, "Scoring the labelled-only model")[1]
         dialogs: Sequence[Dialog] = Joined(data.labelled, data.unlabelled)
         if args.method == "labelled_only":  # As many updates as the other methods get, for a fair comparison.
             repeats = math.ceil(len(dialogs) / len(data.labelled))

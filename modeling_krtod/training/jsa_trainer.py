@@ -70,7 +70,7 @@ class JSATrainer(StageTrainer):
             for index in self._trained_turns(dialog):
                 turn = dialog["turns"][index]
                 if latent := Latent.from_turn(turn) if "facts" in turn else latents[index]:
-                    shown = latent._replace(facts=(*latent.facts, *self._retrieved.get((dialog["id"], index), ())))
+                    shown = latent._replace(facts=self._shown_facts(dialog, index, latent))
                     generator_rows.append(processor.generator_row(contexts[index], shown, turn["system"]))
                     inference_rows.append(processor.inference_row(contexts[index], latent, turn["system"]))
         # A process with nothing to learn from must still join the others' backward pass.
@@ -82,6 +82,11 @@ class JSATrainer(StageTrainer):
         sums = {"generator_loss": output.generator_log_likelihoods, "inference_loss": output.inference_log_likelihoods}
         return {name: -weight * values.sum() for name, values in sums.items() if values is not None}
 
+    def _shown_facts(self, dialog: Dialog, index: int, latent: Latent) -> tuple[Fact, ...]:
+        if self.model.config.choose_facts == "all":
+            return tuple(known_facts(dialog, index) or latent.facts)
+        return (*latent.facts, *self._retrieved.get((dialog["id"], index), ()))
+
     def _sample(self, dialogs: Sequence[Dialog]) -> list[dict[int, Latent | None]]:
         """For each dialog, the latents of its unlabelled turns."""
         places, turns = [], []
@@ -89,10 +94,9 @@ class JSATrainer(StageTrainer):
             missing = [index for index in self._trained_turns(dialog) if "facts" not in dialog["turns"][index]]
             contexts = self.processing_class.contexts(dialog["turns"]) if missing else []
             for index in missing:
-                kb, cached = known_facts(dialog, index), self.latent_cache.get((dialog["id"], index))
+                cached = self.latent_cache.get((dialog["id"], index))
                 rng = random.Random(f"{self.args.seed} {self.state.global_step} {dialog['id']} {index}")
-                known = None if kb is None else tuple(kb)
-                turns.append(UnlabelledTurn(dialog["turns"], index, contexts[index], known, cached, rng))
+                turns.append(UnlabelledTurn.of(dialog, index, contexts[index], cached, rng))
                 places.append(place)
         latents: list[dict[int, Latent | None]] = [{} for _ in dialogs]
         draws = self.sampler(self.model, self.processing_class, turns) if self.sampler and turns else []
@@ -114,10 +118,11 @@ class JSATrainer(StageTrainer):
 
     def _retrieve(self, dialogs: Sequence[Dialog]) -> None:
         """A generator that has seen only gold facts trusts every fact, so some dialogs also show it retrieved ones."""
+        share = self.args.retrieved_share if self.model.config.choose_facts == "retrieved" else 0
         queries = {
             (dialog["id"], query.turn): query
             for dialog in dialogs
-            if random.Random(f"{self.args.seed} {dialog['id']}").random() < self.args.retrieved_share
+            if random.Random(f"{self.args.seed} {dialog['id']}").random() < share
             for query, _ in retrieval_turns(dialog)
             if (dialog["id"], query.turn) not in self._retrieved
         }

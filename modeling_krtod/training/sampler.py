@@ -4,18 +4,19 @@ import math
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
-from ..answering import Query, fact_logits
+from ..answering import Query, fact_logits, known_facts
 from ..continuation import Continuation, Tokens
 from ..decoding import decode
-from ..dialog import Turn
+from ..dialog import Dialog, Turn
 from ..grammars import LatentGrammar
 from ..knowledge import Fact
 from ..modeling_generator import Row
 from ..modeling_krtod import KRTODModel
 from ..packing import TokenTree
 from ..processing_krtod import KRTODProcessor, Latent
+from ..shortlist import shortlist
 
 __all__ = ["Draw", "MISSampler", "PseudoLabelSampler", "Sampler", "UnlabelledTurn"]
 
@@ -28,6 +29,12 @@ class UnlabelledTurn(NamedTuple):
     cached: Latent | None
     rng: random.Random
     """This turn's own stream, so that its draws do not depend on the batch or the process."""
+
+    @classmethod
+    def of(cls, dialog: Dialog, index: int, context: Tokens, cached: Latent | None, rng: random.Random) -> Self:
+        kb = known_facts(dialog, index)
+        shortlisted = None if kb is None else tuple(shortlist(kb, dialog["turns"][: index + 1], with_response=True))
+        return cls(dialog["turns"], index, context, shortlisted, cached, rng)
 
     @property
     def response(self) -> str:
@@ -100,7 +107,7 @@ class MISSampler:
     def propose(
         self, model: KRTODModel, processor: KRTODProcessor, turns: Sequence[UnlabelledTurn]
     ) -> tuple[list[list[Latent | None]], list[dict[Latent, float]]]:
-        """For each turn, the chain's state followed by the proposals, and log q of those that have to be weighed."""
+        """For each turn, the chain's state followed by the proposals, and log q of each distinct one."""
         proposers = [_Proposer(processor, turn) for turn in turns]
         written = [
             [proposer.continuation()] * (turn.cached is None)
@@ -121,8 +128,7 @@ class MISSampler:
             scores = model.inference_model([row for _, _, row in stale], tree).log_likelihoods.tolist()
             for (log_q, cached, _), score in zip(stale, scores, strict=True):
                 log_q[cached] = score
-        # Where all agree, Eq. 7's ratio is 1 whatever the weight.
-        return chains, [log_q if len(log_q) > 1 else {} for log_q in log_qs]
+        return chains, log_qs
 
     def log_weights(
         self,
@@ -136,6 +142,8 @@ class MISSampler:
         In Eq. 4 the facts that all of a turn's latents hold, or that none holds, add the same to each. What is left is
         the sum of the logits of a latent's other facts, which needs no KB.
         """
+        # Where all agree, Eq. 7's ratio is 1 whatever the weight.
+        log_qs = [log_q if len(log_q) > 1 else {} for log_q in log_qs]
         queries, rows = [], []
         for turn, log_q in zip(turns, log_qs, strict=True):
             held = sorted({fact for latent in log_q for fact in latent.facts})

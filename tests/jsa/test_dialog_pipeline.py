@@ -1,6 +1,7 @@
 import copy
 import random
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 import torch
@@ -33,7 +34,7 @@ def bot(finished_run):
 
 def test_one_call_gives_a_response_acts_and_scored_facts(bot):
     answer = bot([{"role": "user", "content": "what does Plus cost"}], kb=KB, threshold=0.0)
-    assert answer.keys() == {"response", "acts", "facts"}
+    assert answer.keys() == {"response", "acts", "facts", "candidates", "values", "fell_back"}
     assert answer["response"]
     assert {Fact.from_dict(fact) for fact in answer["facts"]} == set(map(Fact.from_dict, KB))
     scores = [fact["score"] for fact in answer["facts"]]
@@ -44,7 +45,7 @@ def test_interleaved_batched_and_concurrent_conversations_get_the_plain_answers(
     expected = [
         plain.respond(bot.model, bot.processor, turns, list(map(Fact.from_dict, KB))) for turns in CONVERSATIONS
     ]
-    chats = [messages(turns) for turns in CONVERSATIONS]
+    chats, bot = [messages(turns) for turns in CONVERSATIONS], partial(bot, grounded=False)
     assert len(set(expected)) > 1
     assert [bot(chat, kb=KB)["response"] for chat in chats] == expected
     assert [answer["response"] for answer in bot(chats, kb=KB, batch_size=4)] == expected
@@ -79,7 +80,7 @@ def test_the_live_cache_notices_new_weights(finished_run):
     with torch.no_grad():
         bot.model.generator.backbone.transformer.wpe.weight.normal_()
     assert (
-        bot("thank you kindly")["response"]
+        bot("thank you kindly", grounded=False)["response"]
         == plain.respond(bot.model, bot.processor, [{"user": "thank you kindly"}], [])
         != before
     )
