@@ -2,99 +2,89 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
 from typing import Any
 
 import torch
 
-from modeling_krtod import Fact, KnowledgeDialogPipeline, Latent
-from modeling_krtod.answering import Query, known_facts, rank
+from modeling_krtod import KnowledgeDialogPipeline, Latent
+from modeling_krtod.answering import Query, rank
 from modeling_krtod.dialog import Dialog
 from modeling_krtod.training import JSAArguments, JSATrainer, MISSampler
 from modeling_krtod.training.jsa_data import hide_labels
 from modeling_krtod.training.trainer import Batch
 
 from . import plain_krtod as plain
-from .timing import Job
+from .inputs import TURNS, kb_of
+from .timing import Comparison, converse
 
-KB_SIZE = 50
 
-
-def serving_jobs(bot: KnowledgeDialogPipeline, dialogs: Sequence[Dialog]) -> Iterator[tuple[str, Job, Job]]:
+def serving_jobs(bot: KnowledgeDialogPipeline, dialogs: Sequence[Dialog]) -> Iterator[Comparison]:
     model, processor = bot.model, bot.processor
-
-    def kb(repeat: int) -> list[Fact]:
-        """The dialog's own facts, filled up with those of the next dialogs."""
-        kbs = (known_facts(dialog, -1) or [] for dialog in [*dialogs[repeat:], *dialogs])
-        return list(islice(dict.fromkeys(chain.from_iterable(kbs)), KB_SIZE))
-
-    def converse(repeat: int) -> None:
-        messages: list[dict[str, str]] = []
-        for turn in dialogs[repeat]["turns"]:
-            messages.append({"role": "user", "content": turn["user"]})
-            bot(messages, kb=kb(repeat))
-            messages.append({"role": "assistant", "content": turn["system"]})
+    kbs = [kb_of(dialogs, index) for index in range(len(dialogs))]
 
     def converse_plainly(repeat: int) -> None:
-        turns = dialogs[repeat]["turns"]
-        for end in range(1, len(turns) + 1):
-            plain.respond(model, processor, turns[:end], kb(repeat))
+        for end in range(1, TURNS + 1):
+            plain.respond(model, processor, dialogs[repeat]["turns"][:end], kbs[repeat])
 
-    yield (
+    yield Comparison(
         "retrieve",
-        lambda repeat: plain.retrieve(model, processor, dialogs[repeat]["turns"][:5], kb(repeat)),
-        lambda repeat: rank(model.retriever, processor, [Query(dialogs[repeat]["turns"], 4, kb(repeat))]),
+        lambda repeat: plain.retrieve(model, processor, dialogs[repeat]["turns"][:5], kbs[repeat]),
+        lambda repeat: rank(model.retriever, processor, [Query(dialogs[repeat]["turns"], 4, kbs[repeat])]),
+        15,
     )
-    yield "respond", converse_plainly, converse
+    yield Comparison("respond", converse_plainly, lambda at: converse(bot, dialogs[at]["turns"], kb=kbs[at]), 5)
 
 
-def training_jobs(
-    bot: KnowledgeDialogPipeline, dialogs: Sequence[Dialog], batch_size: int
-) -> Iterator[tuple[str, Job, Job]]:
-    """Both sides step the same optimizer, at a learning rate of 0 so that the weights stay the same for both."""
-    model, processor = bot.model, bot.processor
-    with tempfile.TemporaryDirectory() as folder:
-        args = JSAArguments(output_dir=folder, learning_rate=0.0, retrieved_share=0.0)
-        trainer = JSATrainer(model, args, processing_class=processor)
-    optimizer = trainer.create_optimizer()
+def _given(dialog: Dialog, index: int) -> Latent:
+    return Latent.from_turn(dialog["turns"][index])
 
-    def labelled(repeat: int) -> list[Dialog]:
-        return list(dialogs[repeat * batch_size :][:batch_size])
 
-    def given(dialog: Dialog, index: int) -> Latent:
-        return Latent.from_turn(dialog["turns"][index])
+class Steps:
+    """Both sides step one optimizer, at a rate so low that the model stays as it was trained but its weights change."""
 
-    def cached(repeat: int) -> dict[tuple[str, int], Latent]:
+    def __init__(self, bot: KnowledgeDialogPipeline, dialogs: Sequence[Dialog], batch_size: int) -> None:
+        self.model, self.processor, self.dialogs, self.batch_size = bot.model, bot.processor, dialogs, batch_size
+        with tempfile.TemporaryDirectory() as folder:
+            args = JSAArguments(output_dir=folder, learning_rate=1e-7, retrieved_share=0.0)
+            self.trainer = JSATrainer(self.model, args, processing_class=self.processor)
+        self.optimizer = self.trainer.create_optimizer()
+
+    def batch(self, repeat: int) -> list[Dialog]:
+        return [self.dialogs[(repeat * self.batch_size + row) % len(self.dialogs)] for row in range(self.batch_size)]
+
+    def _cached(self, repeat: int) -> dict[tuple[str, int], Latent]:
         """Every chain has been visited before, as in each epoch but the first."""
-        return {(d["id"], index): given(d, index) for d in labelled(repeat) for index in range(len(d["turns"]))}
+        return {(d["id"], index): _given(d, index) for d in self.batch(repeat) for index in range(len(d["turns"]))}
 
-    def update() -> None:
-        torch.nn.utils.clip_grad_norm_(model.parameters(), args.max_grad_norm)
-        optimizer.step()
-        optimizer.zero_grad()
+    def _update(self) -> None:
+        torch.nn.utils.clip_grad_norm_(self.model.parameters(), self.trainer.args.max_grad_norm)
+        self.optimizer.step()
+        self.optimizer.zero_grad()
 
-    def step(batch: list[Dialog]) -> None:
-        with trainer.accelerator.autocast():
-            loss = trainer.compute_loss(model.train(), Batch(batch))
+    def _step(self, batch: list[Dialog]) -> None:
+        with self.trainer.accelerator.autocast():
+            loss = self.trainer.compute_loss(self.model.train(), Batch(batch))
         loss.backward()
-        update()
+        self._update()
 
-    def jsa_step(repeat: int, num_proposals: int = 1) -> None:
-        trainer.sampler, trainer.latent_cache.latents = MISSampler(num_proposals), cached(repeat)
-        step([hide_labels(dialog, keep_kb=False) for dialog in labelled(repeat)])
+    def supervised(self, repeat: int) -> None:
+        self._step(self.batch(repeat))
 
-    def plain_step(repeat: int, latent_of: Any = given) -> None:
-        with trainer.accelerator.autocast():
-            plain.backward(model.train(), processor, labelled(repeat), latent_of, len(cached(repeat)))
-        update()
+    def jsa(self, repeat: int, num_proposals: int = 1) -> None:
+        self.trainer.sampler, self.trainer.latent_cache.latents = MISSampler(num_proposals), self._cached(repeat)
+        self._step([hide_labels(dialog, keep_kb=False) for dialog in self.batch(repeat)])
 
-    def plain_jsa_step(repeat: int) -> None:
-        cache = cached(repeat)
-        with trainer.accelerator.autocast():
-            plain.sample_latents(model.eval(), processor, labelled(repeat), cache)
-        plain_step(repeat, lambda dialog, index: cache[dialog["id"], index])
+    def plain_supervised(self, repeat: int, latent_of: Any = _given) -> None:
+        with self.trainer.accelerator.autocast():
+            plain.backward(self.model.train(), self.processor, self.batch(repeat), latent_of, len(self._cached(repeat)))
+        self._update()
 
-    step(labelled(0))  # The optimizer allocates its state.
-    yield "supervised_step", plain_step, lambda repeat: step(labelled(repeat))
-    yield "jsa_step", plain_jsa_step, jsa_step
-    yield "one_proposal_against_four", lambda repeat: jsa_step(repeat, 4), jsa_step
+    def plain_jsa(self, repeat: int) -> None:
+        cache = self._cached(repeat)
+        with self.trainer.accelerator.autocast():
+            plain.sample_latents(self.model.eval(), self.processor, self.batch(repeat), cache)
+        self.plain_supervised(repeat, lambda dialog, index: cache[dialog["id"], index])
+
+    def jobs(self) -> Iterator[Comparison]:
+        yield Comparison("supervised_step", self.plain_supervised, self.supervised, 5)
+        yield Comparison("jsa_step", self.plain_jsa, self.jsa, 5)

@@ -18,6 +18,7 @@ from modeling_krtod.tables import JSON_SUFFIXES, Row, Table, cell_text, column_k
 from . import mobilecs
 from .call_log import COLUMN_NAMES, CallLog
 from .store import DialogBuilder, Located, digest_files
+from .turn_table import is_turn_table, read_turn_table
 
 TABLE_OPTIONS = ("encoding", "separator", "sheet", "header_row")
 LOG_OPTIONS = tuple(field.name for field in fields(CallLog))
@@ -120,7 +121,8 @@ class DialogFiles(_UserDialogs):
             elif path.suffix.lower() in JSON_SUFFIXES:
                 yield from self._from_records(str(path), read_records(path, self.table_options.get("encoding")))
             else:
-                yield from self.log.read(read_table(path, **self.table_options), self.notes)
+                table = read_table(path, **self.table_options)
+                yield from read_turn_table(table) if is_turn_table(table) else self.log.read(table, self.notes)
 
 
 class DialogRecords(_UserDialogs):

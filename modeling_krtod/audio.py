@@ -1,7 +1,9 @@
 """Audio files in, the recogniser's text out."""
 
+import io
 import os
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import soundfile
@@ -14,6 +16,8 @@ from .precision import has_fast_bf16
 __all__ = ["SAMPLING_RATE", "Recognizer", "read_audio", "resample"]
 
 SAMPLING_RATE = 16_000
+MAX_SECONDS = 600
+_MAX_SAMPLES = MAX_SECONDS * 2 * 48_000
 SILENCE = 1e-3
 """The peak amplitude below which nothing was said. Whisper makes up words for silence, so it never gets any."""
 
@@ -26,11 +30,19 @@ def resample(samples: np.ndarray, rate: int) -> np.ndarray:
     return (np.fft.irfft(np.fft.rfft(samples), length) * length / len(samples)).astype(np.float32)
 
 
-def read_audio(path: str | os.PathLike[str]) -> np.ndarray:
-    """Mono samples at `SAMPLING_RATE`."""
+def read_audio(source: str | os.PathLike[str] | bytes) -> np.ndarray:
+    """Mono samples at `SAMPLING_RATE`, from a file or its content."""
+    path = "that was sent" if isinstance(source, bytes) else source
     try:
-        with open(path, "rb") as file:  # noqa: PTH123
-            samples, rate = soundfile.read(file, dtype="float32", always_2d=True)
+        with (
+            io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file,
+            soundfile.SoundFile(file) as sound,
+        ):
+            if sound.frames > MAX_SECONDS * sound.samplerate or sound.frames * sound.channels > _MAX_SAMPLES:
+                raise InputError(
+                    f"The audio file {path} is too long for one turn. Keep to {MAX_SECONDS // 60} minutes."
+                )
+            samples, rate = sound.read(dtype="float32", always_2d=True), sound.samplerate
     except (OSError, soundfile.SoundFileError) as error:
         cause = error.strerror if isinstance(error, OSError) else "it is not audio in a known format"
         raise InputError(f"Cannot read the audio file {path}: {cause}. Give a WAV, FLAC, OGG or MP3 file.") from error

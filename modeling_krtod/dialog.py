@@ -18,6 +18,7 @@ __all__ = [
     "MAX_UTTERANCE_CHARS",
     "Dialog",
     "Turn",
+    "atomic_path",
     "atomic_writer",
     "refuse_existing",
     "speaker_role",
@@ -187,19 +188,24 @@ def refuse_existing(path: Path) -> None:
 
 
 @contextmanager
-def atomic_writer(path: str | os.PathLike[str], overwrite: bool = False) -> Iterator[TextIO]:
-    """A text file that appears at `path` whole or not at all."""
+def atomic_path(path: str | os.PathLike[str], overwrite: bool = False) -> Iterator[Path]:
+    """Where to write a file that then appears at `path`, whole or not at all."""
     path = Path(path)
     if not overwrite:
         refuse_existing(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        with partial.open("w", encoding="utf-8", newline="\n") as file:
-            yield file
+        yield partial
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_writer(path: str | os.PathLike[str], overwrite: bool = False) -> Iterator[TextIO]:
+    with atomic_path(path, overwrite) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
+        yield file
 
 
 def write_dialogs(dialogs: Iterable[Dialog], path: str | os.PathLike[str], overwrite: bool = False) -> None:

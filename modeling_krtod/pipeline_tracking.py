@@ -1,7 +1,7 @@
 """The `dialog-state-tracking` pipeline: a conversation in text or speech goes in, its state comes out."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -64,7 +64,11 @@ class DialogStateTrackingPipeline(Pipeline):
     def __call__(self, inputs: Any, **options: Any) -> Any:
         """`inputs` is a conversation or a list of them. One of a single turn may be just its text or audio file."""
         if isinstance(inputs, list) and inputs and not any(map(_is_message, inputs)):
-            return [self(conversation, **options) for conversation in inputs]
+            reading, tracking, _ = self._sanitize_parameters(**options)
+            batch = [
+                self.preprocess({"messages": messages}, **self._preprocess_params | reading) for messages in inputs
+            ]
+            return self.run_batch(batch, **self._forward_params | tracking)
         return super().__call__({"messages": inputs}, **options)
 
     def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], ...]:
@@ -97,15 +101,20 @@ class DialogStateTrackingPipeline(Pipeline):
         validate_dialog(dialog, "conversation")
         return {"dialog": dialog}
 
-    def _forward(
-        self, inputs: dict[str, Any], state: Turn | None = None, intents: Turn | None = None, **options: Any
-    ) -> Turn:
+    def _forward(self, inputs: dict[str, Any], **options: Any) -> Turn:
+        return self.run_batch([inputs], **options)[0]
+
+    def run_batch(
+        self, batch: Sequence[dict[str, Any]], state: Turn | None = None, intents: Turn | None = None, **options: Any
+    ) -> list[Turn]:
+        """The results for what `preprocess` gave for some conversations."""
         start = None if state is None else {"state": state, "intents": intents or {}}
         if start:
             validate_dialog({"turns": [{"user": ""} | start]}, "the given state")
-        (results,) = self.model.track([inputs["dialog"]], self.processor, start=start, known=self._known(), **options)
-        heard = inputs["dialog"]["turns"][-1]["user"]
-        return {"heard": heard, "corrected": heard} | results[-1]
+        dialogs = [inputs["dialog"] for inputs in batch]
+        tracked = self.model.track(dialogs, self.processor, start=start, known=self._known(), **options)
+        heard = (dialog["turns"][-1]["user"] for dialog in dialogs)
+        return [{"heard": text, "corrected": text} | turns[-1] for text, turns in zip(heard, tracked, strict=True)]
 
     def _known(self) -> dict[Any, Any]:
         """What earlier calls decoded, so that a live conversation's earlier turns are not decoded again."""

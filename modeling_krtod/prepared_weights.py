@@ -3,7 +3,7 @@
 A pass over a few tokens spends its time reading weights. Laid out once for oneDNN, they are read about twice as fast.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
@@ -14,23 +14,27 @@ from torch import nn
 from torch.utils.weak import WeakIdKeyDictionary
 from transformers.pytorch_utils import Conv1D
 
-__all__ = ["prepared_weights", "weights_stamp"]
+__all__ = ["prepared_weights", "sampled_values", "weights_stamp"]
 
 _SAMPLED_VALUES = 16
 _TYPICAL_ROWS = 16
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 
-# For each layer, its weight's stamp and the copies made of it.
+# For each weight, its stamp and the copies made of it.
 _copies: Any = WeakIdKeyDictionary()
 # The copies that the running call has found up to date. Outside such a call, every layer is the library's own.
 _checked: ContextVar[dict[nn.Module, dict[Any, torch.Tensor]] | None] = ContextVar("checked", default=None)
 
 
 @torch.no_grad()
+def sampled_values(weights: Iterable[torch.Tensor]) -> list[float]:
+    """A few values of each weight, which tell one trained model from another."""
+    return list(torch.cat([weight.flatten()[:: weight.numel() // _SAMPLED_VALUES + 1] for weight in weights]).tolist())
+
+
 def _stamp(weights: list[torch.Tensor]) -> list[Any]:
     # A fused optimizer leaves the version as it was, so some values are compared too.
-    samples = torch.cat([weight.flatten()[:: weight.numel() // _SAMPLED_VALUES + 1] for weight in weights])
-    return [*((weight.data_ptr(), weight.is_inference() or weight._version) for weight in weights), *samples.tolist()]
+    return [*((one.data_ptr(), one.is_inference() or one._version) for one in weights), *sampled_values(weights)]
 
 
 def weights_stamp(model: nn.Module) -> list[Any]:
@@ -41,9 +45,9 @@ def weights_stamp(model: nn.Module) -> list[Any]:
 def _copy(layer: nn.Module, dtype: torch.dtype, packed: bool, checked: dict[nn.Module, Any]) -> torch.Tensor:
     if layer not in checked:
         stamp = _stamp([layer.weight])
-        if layer not in _copies or _copies[layer][0] != stamp:
-            _copies[layer] = stamp, {}
-        checked[layer] = _copies[layer][1]
+        if _copies.get(layer.weight, (None,))[0] != stamp:
+            _copies[layer.weight] = stamp, {}
+        checked[layer] = _copies[layer.weight][1]
     copies = checked[layer]
     if (dtype, packed) not in copies:
         with torch.inference_mode(False):

@@ -111,18 +111,16 @@ def _convert_dialogs(args: argparse.Namespace, options: dict[str, Any]) -> None:
 
 def _labelled(dialogs: "Dialogs", kb_file: str | None, derive: bool) -> "Dialogs":
     from datasets_scripts.store import transformed
-    from modeling_krtod.data import derive_facts
+    from modeling_krtod.data import with_kb
     from modeling_krtod.errors import InputError
     from modeling_krtod.knowledge import KnowledgeBase
 
     if not kb_file and not derive:
         return dialogs
-    shared = {"kb": KnowledgeBase.from_file(kb_file).to_dicts()} if kb_file else {}
-    if not shared and not any("kb" in record for dialog in dialogs for record in [dialog, *dialog["turns"]]):
+    shared = KnowledgeBase.from_file(kb_file).facts if kb_file else None
+    if not kb_file and not any("kb" in record for dialog in dialogs for record in [dialog, *dialog["turns"]]):
         raise InputError("No dialog has a KB to derive facts from. Give one with --kb FILE.")
-    return transformed(
-        dialogs, lambda dialog: derive_facts(shared | dialog) if derive else shared | dialog, (shared, derive)
-    )
+    return transformed(dialogs, lambda dialog: with_kb(dialog, shared, derive), (shared, derive))
 
 
 def _write(splits: dict[str, "Dialogs"], output: Path, output_format: str) -> None:

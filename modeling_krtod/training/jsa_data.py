@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from ..data import derive_facts
+from ..data import with_kb
 from ..dialog import Dialog
 from ..errors import InputError
-from ..knowledge import KnowledgeBase
+from ..knowledge import Fact, KnowledgeBase
 from .jsa_arguments import JSAArguments
 from .splits import View, load_split, load_splits, sample
 
@@ -46,19 +46,18 @@ def hide_labels(dialog: Dialog, keep_kb: bool) -> Dialog:
     return {key: dialog[key] for key in dialog.keys() & kept} | {"turns": turns, "withheld": dialog}
 
 
+def _raw_log(log: Dialog, kb: Sequence[Fact] | None) -> Dialog:
+    # Two files may well number their dialogs alike.
+    return with_kb(log, kb, for_labelling=True) | {"id": f"unlabelled:{log['id']}"}
+
+
 def load_jsa_data(args: JSAArguments) -> JSAData:
     options = {"encoding": args.encoding} if args.encoding else {}
-    kb = [fact.to_dict() for fact in KnowledgeBase.from_file(args.kb_file, **options)] if args.kb_file else None
-
-    def with_kb(dialog: Dialog) -> Dialog:
-        return dialog if kb is None else {"kb": kb} | dialog
-
-    def complete(dialog: Dialog) -> Dialog:
-        return derive_facts(with_kb(dialog)) if args.derive_facts else with_kb(dialog)
-
+    kb = KnowledgeBase.from_file(args.kb_file, **options).facts if args.kb_file else None
+    complete = partial(with_kb, kb=kb, derive=args.derive_facts)
     splits = load_splits(args, lambda dialog: is_labelled(complete(dialog)))
     fingerprints = splits.fingerprints | ({"kb": hashlib.sha256(repr(kb).encode()).hexdigest()} if kb else {})
-    train = View(splits.train, change=complete)
+    train = View(splits.train, change=partial(complete, for_labelling=True))
     labelled: list[int] = []
     raw: list[int] = []
     for index, dialog in enumerate(train):
@@ -77,8 +76,7 @@ def load_jsa_data(args: JSAArguments) -> JSAData:
     )
     if (logs := load_split(args, "unlabelled")) is not None:
         fingerprints["unlabelled"] = logs.fingerprint
-        # Two files may well number their dialogs alike.
-        unlabelled = Joined(unlabelled, View(logs, change=lambda log: with_kb(log) | {"id": f"unlabelled:{log['id']}"}))
+        unlabelled = Joined(unlabelled, View(logs, change=partial(_raw_log, kb=kb)))
     wanted = None if args.unlabelled_ratio is None else round(args.unlabelled_ratio * count)
     return JSAData(
         View(train, sorted(labelled[:count])),

@@ -2,21 +2,15 @@
 
 import csv
 import io
-import re
 import shlex
 import subprocess
 import sys
 from pathlib import Path
 
+from manual import ROOT, blocks
 from tiny import make_dialogs, write_jsonl
 
 from krtod.__main__ import main as krtod
-
-ROOT = Path(__file__).parents[2]
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
 def test_the_tutorial(backbones, tmp_path, monkeypatch, capsys):

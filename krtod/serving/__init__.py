@@ -1,0 +1,1 @@
+"""`krtod serve`: a JSON endpoint and a page around one pipeline."""
