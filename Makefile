@@ -28,5 +28,8 @@ lint: install
 runs/demo/model:
 	$(MAKE) demo
 
-benchmark: install | runs/demo/model
+runs/benchmark-d3st/model: | install
+	$(BIN)/krtod train benchmarks/d3st.yaml
+
+benchmark: install | runs/demo/model runs/benchmark-d3st/model
 	$(BIN)/python -m benchmarks

@@ -2,42 +2,50 @@
 
 import argparse
 import json
-from itertools import chain
+from collections.abc import Iterator
 from pathlib import Path
 
 import torch
 
-from datasets_scripts import load_dialogs
 from krtod.loading import load_pipeline
 from modeling_krtod.training.cpu import keep_freed_memory
 
-from .krtod_jobs import serving_jobs, training_jobs
-from .timing import compare
+from .d3st_jobs import correcting_job, tracking_jobs
+from .inputs import dialogs_of
+from .krtod_jobs import Steps, serving_jobs
+from .timing import Comparison, compare
 
-TURNS = 8
+
+def _comparisons(args: argparse.Namespace) -> Iterator[Comparison]:
+    tracker = load_pipeline(args.tracker)
+    yield from tracking_jobs(tracker, dialogs_of(args.tracked_dialogs, turns=None))
+    yield correcting_job(tracker, dialogs_of(args.spoken_dialogs, turns=None))
+    bot, dialogs = load_pipeline(args.model), dialogs_of(args.dialogs)
+    yield from serving_jobs(bot, dialogs)
+    yield from Steps(bot, dialogs, args.batch_size).jobs()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="runs/demo/model", help="a trained KRTOD model with an inference model")
-    parser.add_argument("--dialogs", default="sgd", help="a corpus whose validation dialogs have fact labels")
+    parser.add_argument("--model", default="runs/demo/model", help="a KRTOD model with an inference model")
+    parser.add_argument("--tracker", default="runs/benchmark-d3st/model", help="a tracker with a corrector")
+    parser.add_argument("--dialogs", default="sgd", help="a corpus or file with KBs and fact labels")
+    parser.add_argument("--tracked_dialogs", default="multiwoz", help="one that the tracker's schema describes")
+    parser.add_argument("--spoken_dialogs", default="dstc2", help="one with a recogniser's text")
     parser.add_argument("--batch_size", type=int, default=2, help="dialogs in a training step")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, help="instead of each row's own number")
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="the rows to time")
     parser.add_argument("--output", type=Path, default=Path("runs/benchmark.json"))
     args = parser.parse_args()
 
     keep_freed_memory()
     torch.manual_seed(0)
-    dialogs = [dialog for dialog in load_dialogs(args.dialogs, "validation") if len(dialog["turns"]) == TURNS]
-    # Neighbouring dialogs are about the same service.
-    dialogs = dialogs[:: max(1, len(dialogs) // (4 * args.repeats * args.batch_size))]
-    bot = load_pipeline(args.model)
-    bot("hello")  # The first call reads the weights from disk.
     rows = []
-    print(f"{'':28}{'baseline (s)':>14}{'ours (s)':>10}{'ratio':>8}")
-    for job in chain(serving_jobs(bot, dialogs), training_jobs(bot, dialogs, args.batch_size)):
-        rows.append(row := compare(*job, args.repeats))
-        print(f"{row['name']:28}{row['baseline_seconds']:14.3f}{row['seconds']:10.3f}{row['ratio']:8.1f}", flush=True)
+    print(f"{'':18}{'baseline (s)':>14}{'ours (s)':>10}{'ratio':>8}")
+    for name, baseline, ours, repeats in _comparisons(args):
+        if name in (args.only or [name]):
+            rows.append(row := compare(name, baseline, ours, args.repeats or repeats))
+            print(f"{name:18}{row['baseline_seconds']:14.3f}{row['seconds']:10.3f}{row['ratio']:8.1f}", flush=True)
     args.output.parent.mkdir(parents=True, exist_ok=True)
     args.output.write_text(json.dumps(rows, indent=2) + "\n")
 

@@ -4,7 +4,7 @@ import random
 from collections.abc import Sequence
 from itertools import chain, islice
 
-from datasets_scripts import load_dialogs
+from datasets_scripts import CORPORA, load_dialogs
 from modeling_krtod import Fact
 from modeling_krtod.answering import known_facts
 from modeling_krtod.dialog import Dialog
@@ -15,7 +15,11 @@ KB_SIZE = 50
 
 def dialogs_of(source: str, turns: int | None = TURNS) -> list[Dialog]:
     """The validation dialogs of one length, in a fixed random order."""
-    dialogs = [dialog for dialog in load_dialogs(source, "validation") if turns in (None, len(dialog["turns"]))]
+    dialogs = [
+        dialog
+        for dialog in load_dialogs(source, "validation" if source in CORPORA else None)
+        if turns in (None, len(dialog["turns"]))
+    ]
     return random.Random(0).sample(dialogs, len(dialogs))
 
 

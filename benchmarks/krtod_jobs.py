@@ -50,6 +50,8 @@ class Steps:
         self.optimizer = self.trainer.create_optimizer()
 
     def batch(self, repeat: int) -> list[Dialog]:
+        if not repeat:
+            return [self.dialogs[0] | {"turns": self.dialogs[0]["turns"][:2]}]
         return [self.dialogs[(repeat * self.batch_size + row) % len(self.dialogs)] for row in range(self.batch_size)]
 
     def _cached(self, repeat: int) -> dict[tuple[str, int], Latent]:
@@ -86,5 +88,5 @@ class Steps:
         self.plain_supervised(repeat, lambda dialog, index: cache[dialog["id"], index])
 
     def jobs(self) -> Iterator[Comparison]:
-        yield Comparison("supervised_step", self.plain_supervised, self.supervised, 5)
-        yield Comparison("jsa_step", self.plain_jsa, self.jsa, 5)
+        yield Comparison("supervised_step", self.plain_supervised, self.supervised, 3)
+        yield Comparison("jsa_step", self.plain_jsa, self.jsa, 3)

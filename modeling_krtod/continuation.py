@@ -42,13 +42,12 @@ class Continuation:
             self.tokens += (choices[0],)
         return choices is None or len(choices) > 0
 
-    def draft(self, length: int, source: Tokens | None = None, fallback: int | None = None) -> Tokens:
+    def draft(self, length: int, source: Tokens, fallback: int | None = None) -> Tokens:
         """Guess that the text goes on as `source` does after the same tokens, as when a value is copied.
 
-        `source` is by default the text so far. `fallback` is the guess where the grammar does not allow that one.
+        `fallback` is the guess where the grammar does not allow that one.
         """
         text = self.prompt + self.tokens
-        source = text if source is None else source
         ends = [end for end in range(1, len(source)) if source[end - 1] == text[-1]] if length else []
         end = max(ends, key=lambda end: (_common_ending(source[:end], text), end), default=len(source))
         guess: Tokens = ()

@@ -5,7 +5,7 @@ from itertools import islice
 
 import torch
 
-from .continuation import Choices, Continuation, choose
+from .continuation import Choices, Continuation, Tokens, choose
 from .modeling_generator import KRTODGenerator
 from .packing import Path, TokenTree
 from .prepared_weights import prepared_weights
@@ -14,12 +14,15 @@ __all__ = ["decode"]
 
 # A pass over few tokens costs what reading the weights costs, so up to this many more are nearly free.
 _SPARE_TOKENS = {"cpu": 16, "cuda": 512}
-_LONGEST_DRAFT = 6
+_LONGEST_DRAFT = 7
 
 
 @torch.no_grad()
-def decode(model: KRTODGenerator, continuations: Sequence[Continuation], tree: TokenTree) -> None:
-    """Complete each continuation in place. Drafts only save passes: every token is the model's own choice."""
+def decode(model: KRTODGenerator, continuations: Sequence[Continuation], tree: TokenTree, phrases: Tokens = ()) -> None:
+    """Complete each continuation in place.
+
+    Drafts, copied from its own text or from `phrases`, only save passes: every token is the model's own choice.
+    """
     paths: dict[Continuation, Path] = {item: [] for item in continuations}
     spare_tokens = _SPARE_TOKENS.get(model.device.type, _SPARE_TOKENS["cpu"])
     with prepared_weights(model):
@@ -29,7 +32,7 @@ def decode(model: KRTODGenerator, continuations: Sequence[Continuation], tree: T
             if item.advance()
         }:
             draft_length = min(_LONGEST_DRAFT, spare_tokens // len({path[-1] for path in paths.values()}))
-            drafts = {item: item.draft(draft_length) for item in paths}
+            drafts = {item: item.draft(draft_length, phrases + item.prompt + item.tokens) for item in paths}
             steps: dict[tuple[int, Choices], int] = {}
             rows, draws = [], []
             for item, draft in drafts.items():

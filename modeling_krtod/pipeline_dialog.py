@@ -12,7 +12,6 @@ from .dialog import Dialog, Turn, turns_from_messages
 from .errors import InputError
 from .fact_choosers import CHOOSERS, FactChooser
 from .knowledge import Fact, KnowledgeBase
-from .packing import TokenTree
 from .prepared_weights import weights_stamp
 from .replying import Replier, Reply
 
@@ -49,8 +48,8 @@ class KnowledgeDialogPipeline(Pipeline):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._lock = threading.Lock()
-        self._tree = TokenTree(cache=True)
-        self._tree_weights: list[Any] = []
+        self._replier = Replier(self.model.generator, self.processor)
+        self._replier_weights: list[Any] = []
 
     def __call__(self, inputs: Any, batch_size: int | None = None, **kwargs: Any) -> Any:
         # The base class pads each conversation to a row of its own; here a batch is packed instead.
@@ -68,7 +67,7 @@ class KnowledgeDialogPipeline(Pipeline):
         """The answers to what `preprocess` gave for some live conversations, each with its own KB."""
         with self._lock:
             return list(
-                map(self.postprocess, self._forward(queries, self._live_tree(), **self._forward_params | options))
+                map(self.postprocess, self._forward(queries, self._live_replier(), **self._forward_params | options))
             )
 
     def _sanitize_parameters(self, kb: Any = None, **options: Any) -> tuple[dict[str, Any], ...]:
@@ -89,7 +88,7 @@ class KnowledgeDialogPipeline(Pipeline):
     def _forward(
         self,
         queries: Sequence[Query],
-        tree: TokenTree | None = None,
+        replier: Replier | None = None,
         threshold: float | None = None,
         grounded: bool = True,
         fallback: str | None = None,
@@ -98,7 +97,7 @@ class KnowledgeDialogPipeline(Pipeline):
         rankings = self._rank(queries, choose_facts or self.model.config.choose_facts)
         threshold = self.model.retriever.config.threshold if threshold is None else threshold
         selections = [select(self.processor, ranking, threshold) for ranking in rankings]
-        replier = Replier(self.model.generator, self.processor, TokenTree(cache=True) if tree is None else tree)
+        replier = replier or Replier(self.model.generator, self.processor)
         fallback = self.model.config.fallback_response if fallback is None else fallback
         return [
             _scored_facts(ranking, len(facts)) | _reply_fields(reply, fallback if grounded else None)
@@ -116,12 +115,13 @@ class KnowledgeDialogPipeline(Pipeline):
     def postprocess(self, answer: Turn) -> dict[str, Any]:
         return {"response": answer["system"]} | {name: value for name, value in answer.items() if name != "system"}
 
-    def _live_tree(self) -> TokenTree:
-        """The cache of earlier calls, unless it is full, a call broke off, or the weights have changed since."""
-        weights = weights_stamp(self.model.generator)
-        if len(self._tree) > _CACHED_TOKENS or self._tree.has_new_nodes or weights != self._tree_weights:
-            self._tree, self._tree_weights = TokenTree(cache=True), weights
-        return self._tree
+    def _live_replier(self) -> Replier:
+        """That of earlier calls, unless its cache is full, a call broke off, or the weights have changed since."""
+        tree, weights = self._replier.tree, weights_stamp(self.model.generator)
+        if len(tree) > _CACHED_TOKENS or tree.has_new_nodes or weights != self._replier_weights:
+            self._replier = Replier(self.model.generator, self.processor, phrases=self._replier.phrases)
+            self._replier_weights = weights
+        return self._replier
 
     def predict(self, dialogs: Iterable[Dialog], kb: Any = None, **options: Any) -> Iterator[Dialog]:
         """Answer every turn of each dialog, given the true history before it. `kb` replaces the dialogs' own."""

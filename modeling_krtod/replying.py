@@ -3,7 +3,7 @@
 import random
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .answering import Query
@@ -19,6 +19,7 @@ __all__ = ["Replier", "Reply"]
 
 _ALTERNATIVES = 6
 _SAMPLED_TOKENS = 4
+_PHRASE_TOKENS = 1024
 
 
 class Reply(NamedTuple):
@@ -33,9 +34,12 @@ class Reply(NamedTuple):
 
 @dataclass
 class Replier:
+    """From call to call it keeps what it has encoded, and its latest replies, whose wording is likely to recur."""
+
     generator: KRTODGenerator
     processor: KRTODProcessor
-    tree: TokenTree
+    tree: TokenTree = field(default_factory=lambda: TokenTree(cache=True))
+    phrases: Tokens = ()
 
     def __call__(self, turns: Sequence[tuple[Query, Sequence[Fact]]], grounded: bool) -> list[Reply]:
         """The greedy reply to each turn from its facts or, with `grounded`, a supported alternative if one is found."""
@@ -44,7 +48,9 @@ class Replier:
             self._continuation(processor.generator_prompt(processor.contexts(query.history)[-1], facts))
             for query, facts in turns
         ]
-        decode(self.generator, drafts, self.tree)
+        decode(self.generator, drafts, self.tree, self.phrases)
+        for written in dict.fromkeys(draft.prompt[-2:] + draft.tokens for draft in drafts):
+            self.phrases = (self.phrases + written)[-_PHRASE_TOKENS:]
         replies = [self._read(draft, *turn) for draft, turn in zip(drafts, turns, strict=True)]
         # First another value in the same sentence, then another sentence.
         for from_start in (False, True) if grounded else ():
@@ -53,7 +59,7 @@ class Replier:
                 for row, reply in enumerate(replies)
                 if not reply.is_grounded
             }
-            decode(self.generator, [item for items in failed.values() for item in items], self.tree)
+            decode(self.generator, [item for items in failed.values() for item in items], self.tree, self.phrases)
             for row, items in failed.items():
                 rewritten = (self._read(item, *turns[row]) for item in sorted(items, key=lambda item: -item.log_prob))
                 replies[row] = next((new for new in rewritten if new.is_grounded and new.response), replies[row])

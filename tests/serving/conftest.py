@@ -1,5 +1,6 @@
 import pytest
-from servers import server
+
+from benchmarks.serving import server
 
 
 @pytest.fixture(scope="session")
@@ -11,11 +12,11 @@ def kb_file(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def bot_server(finished_run, kb_file):
-    with server(finished_run / "model", "--kb", kb_file, "--fallback", "No idea.") as client:
+    with server(finished_run / "model", "--kb", kb_file, "--fallback", "No idea.") as (client, _):
         yield client
 
 
 @pytest.fixture(scope="session")
 def tracker_server(d3st_run):
-    with server(d3st_run / "model", "--recognizer", "openai/whisper-tiny") as client:
+    with server(d3st_run / "model", "--recognizer", "openai/whisper-tiny") as (client, _):
         yield client
