@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -16,12 +17,14 @@ def build_parser() -> argparse.ArgumentParser:
         command = importlib.import_module(f"{commands.__name__}.{module.name}")
         subparser = subparsers.add_parser(module.name, help=command.__doc__, description=command.__doc__)
         command.add_arguments(subparser)
-        subparser.set_defaults(run=command.run)
+        subparser.set_defaults(run=command.run, needs_models=getattr(command, "NEEDS_MODELS", True))
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     args = build_parser().parse_args(argv)
+    if argv is None and not args.needs_models:  # With `argv`, the process is the caller's.
+        os.environ["_KRTOD_WITHOUT_MODELS"] = "1"
     from modeling_krtod.errors import InputError
 
     try:

@@ -15,7 +15,7 @@ from .tables import Table, column_key, read_table, table_from_records
 __all__ = ["Fact", "KnowledgeBase"]
 
 # Likely names of the column that names a row's entity, the likeliest first.
-_ENTITY_COLUMNS = ("entity", "name", "名称", "title", "product", "plan", "item")
+_ENTITY_COLUMNS = ("entity", "question", "name", "名称", "title", "product", "plan", "item")
 _SLOT_COLUMNS = ("slot", "attribute", "property", "field", "key")
 
 
@@ -47,6 +47,9 @@ def _table_facts(table: Table, entity_column: str | None) -> Iterator[Fact]:
     if not table.columns:
         return
     entity = _entity_column(table, entity_column)
+    if table.columns == table.find_column(["passage", "text"])[:1]:
+        yield from (Fact(f"#{number}", "passage", cells[entity]) for number, cells in enumerate(table, 1))
+        return
     if len(table.columns) == 1:
         raise InputError(
             f"{table.source}: its only column is {entity!r}. A KB needs a column of names and a column for each slot, "

@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from itertools import accumulate
 from typing import NamedTuple
 
-__all__ = ["Mention", "MentionFinder", "folded_words", "mention_key"]
+__all__ = ["Mention", "MentionFinder", "folded_words", "mention_key", "stem"]
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 # A Chinese or Japanese character is a word of its own. Punctuation between digits belongs to the number.
 _WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|(?<=\d)[.,:](?=\d))+")
+_ENDING = re.compile(r"(?<=...)(?:ing|ed|es|e|s)$")
 
 
 class Mention(NamedTuple):
@@ -20,6 +21,11 @@ class Mention(NamedTuple):
 
 def folded_words(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
+
+
+def stem(word: str) -> str:
+    """A folded word without an English ending."""
+    return _ENDING.sub("", word)
 
 
 def mention_key(text: str) -> str:

@@ -12,6 +12,7 @@ from .dialog import Dialog, Turn, turns_from_messages
 from .errors import InputError
 from .fact_choosers import CHOOSERS, FactChooser
 from .knowledge import Fact, KnowledgeBase
+from .passages import matching_passage
 from .prepared_weights import weights_stamp
 from .replying import Replier, Reply
 
@@ -96,14 +97,17 @@ class KnowledgeDialogPipeline(Pipeline):
     ) -> list[Turn]:
         rankings = self._rank(queries, choose_facts or self.model.config.choose_facts)
         threshold = self.model.retriever.config.threshold if threshold is None else threshold
-        selections = [select(self.processor, ranking, threshold) for ranking in rankings]
+        selections = [
+            {fact: ranking[fact] for fact in select(self.processor, ranking, threshold)}
+            or matching_passage(query.history[-1]["user"], ranking)
+            for query, ranking in zip(queries, rankings, strict=True)
+        ]
         replier = replier or Replier(self.model.generator, self.processor)
+        replies = replier(list(zip(queries, map(list, selections), strict=True)), grounded)
         fallback = self.model.config.fallback_response if fallback is None else fallback
         return [
-            _scored_facts(ranking, len(facts)) | _reply_fields(reply, fallback if grounded else None)
-            for ranking, facts, reply in zip(
-                rankings, selections, replier(list(zip(queries, selections, strict=True)), grounded), strict=True
-            )
+            _scored_facts(ranking, facts) | _reply_fields(reply, fallback if grounded else None)
+            for ranking, facts, reply in zip(rankings, selections, replies, strict=True)
         ]
 
     def _rank(self, queries: Sequence[Query], way: str | FactChooser) -> list[Ranking]:
@@ -145,9 +149,10 @@ class KnowledgeDialogPipeline(Pipeline):
                 yield {key: dialog[key] for key in ["id"] if key in dialog} | {"turns": turns}
 
 
-def _scored_facts(ranking: Ranking, selected: int) -> Turn:
-    scored = [fact.to_dict() | {"score": score} for fact, score in islice(ranking.items(), selected + _RUNNERS_UP)]
-    return {"facts": scored[:selected], "candidates": scored[selected:]}
+def _scored_facts(ranking: Ranking, selected: Ranking) -> Turn:
+    runners_up = islice((item for item in ranking.items() if item[0] not in selected), _RUNNERS_UP)
+    groups = {"facts": selected.items(), "candidates": runners_up}
+    return {name: [fact.to_dict() | {"score": score} for fact, score in items] for name, items in groups.items()}
 
 
 def _reply_fields(reply: Reply, fallback: str | None) -> Turn:

@@ -13,6 +13,7 @@ from .grounding import StatedValue, stated_values
 from .knowledge import Fact
 from .modeling_generator import KRTODGenerator
 from .packing import TokenTree
+from .passages import is_passage
 from .processing_krtod import KRTODProcessor
 
 __all__ = ["Replier", "Reply"]
@@ -42,7 +43,13 @@ class Replier:
     phrases: Tokens = ()
 
     def __call__(self, turns: Sequence[tuple[Query, Sequence[Fact]]], grounded: bool) -> list[Reply]:
-        """The greedy reply to each turn from its facts or, with `grounded`, a supported alternative if one is found."""
+        """A reply to each turn from its facts, best first. Where all of them are passages, it quotes the best."""
+        quotes = [_quote(facts[0]) if facts and all(map(is_passage, facts)) else None for _, facts in turns]
+        written = iter(self._write([turn for turn, quote in zip(turns, quotes, strict=True) if not quote], grounded))
+        return [quote or next(written) for quote in quotes]
+
+    def _write(self, turns: Sequence[tuple[Query, Sequence[Fact]]], grounded: bool) -> list[Reply]:
+        """The greedy reply or, with `grounded`, a supported alternative to it if one is needed and found."""
         processor = self.processor
         drafts = [
             self._continuation(processor.generator_prompt(processor.contexts(query.history)[-1], facts))
@@ -90,6 +97,10 @@ class Replier:
         for item, draws in zip(items, zip(*columns, strict=True), strict=True):
             item.tokens, item.draws = draft.tokens[:kept], [*[None] * kept, *draws, *[None] * item.max_tokens]
         return items
+
+
+def _quote(passage: Fact) -> Reply:
+    return Reply([], passage.value, [StatedValue(0, passage.value, True, passage)])
 
 
 def _first_unsupported(reply: Reply) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .dialog import Turn
 from .knowledge import Fact
-from .mentions import folded_words
+from .mentions import folded_words, stem
 
 __all__ = ["LARGE_KB", "shortlist"]
 
@@ -24,8 +24,8 @@ _LEAST_SHARE = 0.75
 
 
 def _terms(text: str) -> list[str]:
-    """Words without a plural's s, and pairs of them, which tell a name from others made of the same words."""
-    words = [word.removesuffix("s") or word for word in folded_words(text)]
+    """Stems of words, and pairs of them, which tell a name from others made of the same words."""
+    words = list(map(stem, folded_words(text)))
     return [*words, *map(" ".join, pairwise(words))]
 
 

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from datasets_scripts import Dialogs
 
+NEEDS_MODELS = False
+
 _READER_OPTIONS = {
     "encoding": "the encoding of a file that is not UTF-8, such as cp1252",
     "separator": "the character between a table's columns",

@@ -4,6 +4,8 @@ import argparse
 import json
 from pathlib import Path
 
+NEEDS_MODELS = False
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("predictions", metavar="PREDICTIONS", help="a file of predicted dialogs")

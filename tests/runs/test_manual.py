@@ -45,6 +45,16 @@ def test_the_readmes_code_and_a_chat(finished_run, tmp_path, monkeypatch, capsys
     assert "bot> Goodbye now." in shown
 
 
+def test_scoring_needs_no_torch(tmp_path):
+    dialogs = str(write_jsonl(tmp_path / "dialogs.jsonl", make_dialogs(2)))
+    code = "import sys; from krtod.__main__ import main; main(); print(*sys.modules)"
+    done = subprocess.run(
+        [sys.executable, "-c", code, "score", dialogs, dialogs], cwd=ROOT, capture_output=True, text=True
+    )
+    assert "bleu" in done.stdout.casefold()
+    assert "torch" not in done.stdout.split()
+
+
 def test_help_imports_no_heavy_library():
     code = "import sys; from krtod.__main__ import build_parser; build_parser().format_help(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True).stdout.split()
