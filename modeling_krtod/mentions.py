@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -10,7 +11,8 @@ __all__ = ["Mention", "MentionFinder", "folded_words", "mention_key", "stem"]
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 # A Chinese or Japanese character is a word of its own. Punctuation between digits belongs to the number.
 _WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|(?<=\d)[.,:](?=\d))+")
-_ENDING = re.compile(r"(?<=...)(?:ing|ed|es|e|s)$")
+_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
+_DIGITS = {word: str(number) for number, word in enumerate(_NUMBERS.split())}
 
 
 class Mention(NamedTuple):
@@ -23,9 +25,13 @@ def folded_words(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
 
 
+@lru_cache(maxsize=100_000)
 def stem(word: str) -> str:
-    """A folded word without an English ending."""
-    return _ENDING.sub("", word)
+    """A folded word without an English ending. A small number becomes digits."""
+    if word in _DIGITS or len(word) < 4:
+        return _DIGITS.get(word, word)
+    root = re.sub(r"(?<=...)(?:ing|e|ely|(?<![aeiou])y)$", "", re.sub(r"(?<!s)s$", "", word))
+    return re.sub(r"(.)\1$", r"\1", root)
 
 
 def mention_key(text: str) -> str:

@@ -24,18 +24,21 @@ _READER_OPTIONS = {
     "gold": "the gold states of a DSTC11 text file",
     "hypotheses": "a folder of DSTC11's HDF5 files, whose recogniser text becomes the user's turns",
 }
+_FORMATS = {"": "parquet", ".jsonl": "jsonl", ".xlsx": "table", ".csv": "table"}
 _OVERLAPS_SHOWN = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="SOURCE", help="a corpus name, a file or a folder")
     parser.add_argument("--split", help="the split to write (default: train, or every split for Parquet)")
-    parser.add_argument("--output", type=Path, help="FILE.jsonl, or a folder for Parquet; without it, only report")
+    parser.add_argument(
+        "--output", type=Path, help="a .jsonl, .xlsx or .csv file, or a folder; without it, only report"
+    )
     parser.add_argument(
         "--format",
-        choices=["jsonl", "parquet", "dstc11", "mobilecs", "kb"],
+        choices=["jsonl", "parquet", "table", "dstc11", "mobilecs", "kb"],
         help="what to write: dstc11 and mobilecs are the challenges' submission files, and kb reads SOURCE as a KB and "
-        "writes its facts (default: parquet if --output has no extension, else jsonl)",
+        "writes its facts (default: by the extension of --output, and parquet for a folder)",
     )
     parser.add_argument("--kb", metavar="FILE", help="a KB for the dialogs that have none")
     parser.add_argument("--derive-facts", "--derive_facts", action="store_true", help="label facts from the responses")
@@ -77,10 +80,10 @@ def _convert_dialogs(args: argparse.Namespace, options: dict[str, Any]) -> None:
     from datasets_scripts import corpus_splits, describe, find_overlap, load_dialogs
     from modeling_krtod.errors import InputError
 
-    output_format = args.format or ("parquet" if args.output and not args.output.suffix else "jsonl")
-    if not args.format and args.output and args.output.suffix not in ("", ".jsonl"):
+    output_format = args.format or _FORMATS.get(args.output.suffix.lower() if args.output else ".jsonl")
+    if not output_format:
         raise InputError(
-            f"Cannot tell what to write to {args.output}. Name it FILE.jsonl or a folder, or set --format."
+            f"Cannot tell what to write to {args.output}. End its name in .jsonl or .xlsx, or set --format."
         )
     names = corpus_splits(args.source) or (args.split or "train",)
     first = args.split or names[0]
@@ -127,11 +130,14 @@ def _labelled(dialogs: "Dialogs", kb_file: str | None, derive: bool) -> "Dialogs
 
 def _write(splits: dict[str, "Dialogs"], output: Path, output_format: str) -> None:
     from datasets_scripts import dstc11, mobilecs, write_parquet_folder
+    from datasets_scripts.turn_table import write_turn_table
     from modeling_krtod.dialog import atomic_writer, write_dialogs
 
     dialogs = next(iter(splits.values()))
     if output_format == "parquet":
         write_parquet_folder(splits, output)
+    elif output_format == "table":
+        write_turn_table(dialogs, output)
     elif output_format == "jsonl":
         write_dialogs(dialogs, output)
     else:

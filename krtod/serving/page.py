@@ -83,7 +83,7 @@ def _bot_page(service: Service) -> None:
         return "", messages, _shown(messages), ranked
 
     text.submit(answer, [text, history, kb], [text, history, chat, scores])
-    restart.click(lambda: ([], [], []), None, [history, chat, scores])
+    gr.on([restart.click, chat.clear], lambda: ([], [], []), None, [history, chat, scores])
 
 
 def _tracker_page(service: Service) -> None:
@@ -121,7 +121,7 @@ def _tracker_page(service: Service) -> None:
     outputs = [text, agent, audio, history, chat, heard, corrected, state, repairs]
     text.submit(typed, [text, agent, history], outputs)
     gr.on([audio.stop_recording, audio.upload], spoken, [audio, agent, history], outputs)
-    restart.click(lambda: ("", "", None, [], [], "", "", [], []), None, outputs)
+    gr.on([restart.click, chat.clear], lambda: ("", "", None, [], [], "", "", [], []), None, outputs)
 
 
 def mount_page(app: FastAPI, service: Service) -> FastAPI:

@@ -7,30 +7,20 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ..knowledge import Fact
-from ..mentions import MentionFinder, mention_key
+from ..mentions import MentionFinder, mention_key, stem
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 WHOLE, MOST, PART = 1.0, 0.8, 0.5
 
-_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
-_DIGITS = {word: str(number) for number, word in enumerate(_NUMBERS.split())}
 _VAGUE = "a an and at for in my of on or the to with restaurant hotel house food plan city appointment activity"
 _QUALIFIED_NAME = re.compile(r"(.+?)\s*\((.*)\)")
 _CLAUSE_BREAK = re.compile(r"[,;]\s+|[，；、]")
 
 
-@lru_cache(maxsize=100_000)
-def _stem(word: str) -> str:
-    if word in _DIGITS or len(word) < 4:
-        return _DIGITS.get(word, word)
-    stem = re.sub(r"(?<=...)(?:ing|e|ely|(?<![aeiou])y)$", "", re.sub(r"(?<!s)s$", "", word))
-    return re.sub(r"(.)\1$", r"\1", stem)
-
-
 def plain(text: str) -> str:
     """Lower case without English endings, so that "raining" meets "rain" and "one mile" meets "1 miles"."""
     text = re.sub(r"\s?['’]s\b|(?<=\d):00", "", text.casefold())
-    return re.sub(r"(?<![^\W_])[a-z]+(?![^\W_])", lambda word: _stem(word[0]), text)
+    return re.sub(r"(?<![^\W_])[a-z]+(?![^\W_])", lambda word: stem(word[0]), text)
 
 
 def words(text: str) -> list[str]:

@@ -1,7 +1,6 @@
 import base64
 import io
 import re
-import shlex
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import soundfile
-from manual import blocks
+from manual import blocks, commands
 from playwright.sync_api import expect, sync_playwright
 from tiny import make_dialogs
 
@@ -94,15 +93,11 @@ def test_tracking_text_and_audio(tracker_server):
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
 def test_the_manuals_requests(bot_server, tracker_server):
-    commands = [
-        line
-        for block in blocks("docs/serving.md", "bash")
-        for line in re.findall(r"^curl.*", block.replace("\\\n", ""), re.M)
-    ]
-    assert len(commands) == 3
-    for command in commands:
-        address = str((tracker_server if "/track" in command else bot_server).base_url)
-        words = shlex.split(command.replace("http://127.0.0.1:7860", address))
+    requests = [words for _, code in blocks("docs/serving.md") for words in commands(code) if words[0] == "curl"]
+    assert len(requests) == 3
+    for request in requests:
+        address = str((tracker_server if "/track" in request[1] else bot_server).base_url)
+        words = [word.replace("http://127.0.0.1:7860", address) for word in request]
         subprocess.run([*words, "--fail", "--noproxy", "*"], check=True, capture_output=True)
 
 
@@ -151,6 +146,10 @@ def test_a_conversation_on_the_page(bot_server, visit):
     say(other_visitor, "what does Plus cost")
     expect(other_visitor.locator("#scores")).to_contain_text("20")
     expect(other_visitor.get_by_test_id("user")).to_have_count(1)
+    page.get_by_label("Clear").click()
+    expect(page.locator("#scores")).not_to_contain_text(MARKUP)
+    say(page, "thank you kindly")
+    expect(page.get_by_test_id("user")).to_have_count(1)
 
 
 def test_typing_and_speaking_to_a_tracker_on_the_page(tracker_server, visit):
