@@ -107,9 +107,11 @@ def read_turn_table(table: Table) -> Iterator[Located]:
     dialogs: dict[str, dict[int, tuple[str, Turn]]] = defaultdict(dict)
     for where, row in table.rows:
         cells = {name: _unescaped(row[column]) for name, column in columns.items()}
-        if not (cells["id"] and cells["turn"].isdecimal()) or int(cells["turn"]) in dialogs[cells["id"]]:
+        number = re.fullmatch(r"(\d+)(?:[.,]0+)?", cells["turn"])
+        if not (cells["id"] and number) or int(number[1]) in dialogs[cells["id"]]:
             raise InputError(f"{where}: each row needs its dialog's id, and a turn number that occurs once in it.")
-        dialogs[cells["id"]][int(cells["turn"])] = where, _turn(cells, where)
+        dialogs[cells["id"]][int(number[1])] = where, _turn(cells, where)
     for name, turns in dialogs.items():
         places, records = zip(*(turns[number] for number in sorted(turns)), strict=True)
-        yield places[0], {"id": name, "turns": list(records)}
+        if any(turn["user"] or "system" in turn for turn in records):  # Else it is a row of totals or notes.
+            yield places[0], {"id": name, "turns": list(records)}

@@ -6,7 +6,7 @@ import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import jellyfish
@@ -43,6 +43,8 @@ class _NameIndex:
         for name in names:
             self.spellings[mention_key(name)].append(name)
         self.keys = list(self.spellings)
+        # A live conversation's earlier values are repaired again at every turn.
+        self.closest = lru_cache(maxsize=4096)(self._closest)
 
     @cached_property
     def sounds(self) -> dict[str, list[str]]:
@@ -51,7 +53,7 @@ class _NameIndex:
             sounds[_sound(key)].append(key)
         return sounds
 
-    def closest(self, key: str, similarity: float) -> str | None:
+    def _closest(self, key: str, similarity: float) -> str | None:
         """The name with the best Levenshtein ratio, if that reaches `similarity` and no other name ties with it."""
         found = process.extract(key, self.keys, scorer=fuzz.ratio, score_cutoff=100 * similarity, limit=None)
         scores = {other: score / 100 for other, score, _ in found}

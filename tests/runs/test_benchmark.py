@@ -46,7 +46,7 @@ def test_the_benchmark_writes_a_row_for_each_job(run, tmp_path):
     [
         (["costs", "--tracker", "--dialogs", "--tracked_dialogs"], "a turn of a 32-turn dialog costs"),
         (["large_kb", "--sizes", 400, "--questions", 2], "400 facts: first turn"),
-        (["grounding", "--dialogs"], "grounded=True: of 96 responses, 0 state an unsupported value"),
+        (["other_paths", "--tracker", "--augmented", "demo", "--size", 2], "augmentation, 20 dialogs"),
         (["serving", "--conversations", 6, "--turns", 2], "6 of 6 conversations are the same as alone"),
     ],
 )

@@ -111,3 +111,10 @@ def test_a_mistake_in_a_corrected_table_is_named(tmp_path, row, message):
     (tmp_path / "turns.csv").write_text(f"ID,Turn,User,System,Facts\na,1,hi,ho,\n{row}\n")
     with pytest.raises(InputError, match=message):
         load_dialogs(tmp_path / "turns.csv")
+
+
+def test_a_table_may_have_decimal_turn_numbers_and_a_row_of_totals(tmp_path):
+    (tmp_path / "turns.csv").write_text("id,turn,user,system,facts\na,2.0,bye,,\na,1.0,hi,ho,\nTotal,3,,,\n")
+    assert list(load_dialogs(tmp_path / "turns.csv")) == [
+        {"id": "a", "turns": [{"user": "hi", "system": "ho"}, {"user": "bye"}]}
+    ]

@@ -1,0 +1,1 @@
+"""The papers' tables of scores, on public data. `docs/results.md` has what came out."""
