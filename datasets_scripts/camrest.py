@@ -8,7 +8,7 @@ from pathlib import Path
 from modeling_krtod.data import derive_facts
 from modeling_krtod.dialog import Dialog
 from modeling_krtod.knowledge import KnowledgeBase
-from modeling_krtod.tables import read_json
+from modeling_krtod.records import read_json
 
 from .corpus import Corpus
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from modeling_krtod.dialog import Dialog, turns_from_messages
 from modeling_krtod.knowledge import KnowledgeBase
-from modeling_krtod.tables import read_json
+from modeling_krtod.records import read_json
 
 from .corpus import (
     Corpus,

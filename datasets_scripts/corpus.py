@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 from modeling_krtod.dialog import Dialog
 from modeling_krtod.errors import InputError
 from modeling_krtod.mentions import MentionFinder
-from modeling_krtod.tables import parse_json
+from modeling_krtod.records import parse_json
 
 from .downloads import locate
 from .store import DialogBuilder, Located, digest_files

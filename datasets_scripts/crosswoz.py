@@ -6,7 +6,8 @@ from typing import Any
 
 from modeling_krtod.dialog import Dialog, Turn
 from modeling_krtod.knowledge import Fact
-from modeling_krtod.tables import cell_text, read_json
+from modeling_krtod.records import read_json
+from modeling_krtod.tables import cell_text
 
 from .corpus import Corpus, is_said, read_zipped_json
 

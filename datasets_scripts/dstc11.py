@@ -13,7 +13,7 @@ import h5py
 from modeling_krtod.dialog import Dialog, Turn, turns_from_messages
 from modeling_krtod.errors import InputError
 from modeling_krtod.mentions import mention_key
-from modeling_krtod.tables import open_text, read_json
+from modeling_krtod.records import open_text, read_json
 
 from .corpus import ForeignFormat, Schema, spellings_of, state_value
 from .multiwoz import MultiWOZ, dialog_id, make_schema, make_state

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from modeling_krtod.dialog import Dialog
-from modeling_krtod.tables import read_json
+from modeling_krtod.records import read_json
 
 from .corpus import Corpus, Schema, schema_service, schema_slot, state_key
 

@@ -13,7 +13,8 @@ import pyarrow.parquet
 
 from modeling_krtod.dialog import DIALOG_FIELDS, TURN_FIELDS, turns_from_messages
 from modeling_krtod.errors import InputError
-from modeling_krtod.tables import JSON_SUFFIXES, Row, Table, cell_text, column_key, read_records, read_table
+from modeling_krtod.records import JSON_SUFFIXES, read_records
+from modeling_krtod.tables import Row, Table, cell_text, column_key, read_table
 
 from . import mobilecs
 from .call_log import COLUMN_NAMES, CallLog

@@ -8,7 +8,7 @@ from typing import Any
 from modeling_krtod.data import derive_facts
 from modeling_krtod.dialog import Dialog, turns_from_messages
 from modeling_krtod.knowledge import Fact, KnowledgeBase
-from modeling_krtod.tables import read_json
+from modeling_krtod.records import read_json
 
 from .convlab import plain_message, raw_dialogs
 from .corpus import Corpus

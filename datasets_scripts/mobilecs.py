@@ -7,7 +7,7 @@ from typing import Any
 
 from modeling_krtod.dialog import Dialog, Turn
 from modeling_krtod.errors import InputError
-from modeling_krtod.tables import read_json
+from modeling_krtod.records import read_json
 
 from . import mobilecs_goal as goals
 from .corpus import Corpus, state_value

@@ -7,7 +7,7 @@ from typing import Any
 
 from modeling_krtod.data.evidence import WEEKDAYS
 from modeling_krtod.dialog import Dialog
-from modeling_krtod.tables import read_json
+from modeling_krtod.records import read_json
 
 from .corpus import Corpus, Schema, State, schema_service, schema_slot, state_key, state_value
 

@@ -11,7 +11,8 @@ import pyarrow
 import pyarrow.parquet
 import yaml
 
-from modeling_krtod.dialog import Dialog, refuse_existing
+from modeling_krtod.dialog import Dialog
+from modeling_krtod.saving import refuse_existing
 
 from .inspection import describe
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from modeling_krtod.dialog import Dialog, Turn
 from modeling_krtod.knowledge import Fact
-from modeling_krtod.tables import read_json
+from modeling_krtod.records import read_json
 
 from .corpus import Corpus, Schema, State, is_said, state_key, state_value
 

@@ -11,9 +11,10 @@ from openpyxl import Workbook
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.styles import Alignment
 
-from modeling_krtod.dialog import Dialog, Turn, atomic_path
+from modeling_krtod.dialog import Dialog, Turn
 from modeling_krtod.errors import InputError
 from modeling_krtod.knowledge import Fact
+from modeling_krtod.saving import atomic_path
 from modeling_krtod.tables import Table
 
 from .store import Located
@@ -47,7 +48,7 @@ def _parts(line: str) -> list[str]:
 
 def _cells(dialog_id: str, number: int, turn: Turn) -> list[str | float]:
     facts = "\n".join(_joined(Fact.from_dict(fact)) for fact in turn["facts"]) or _NO_FACTS if "facts" in turn else ""
-    cells = turn | {"id": dialog_id, "turn": number, "facts": facts, "acts": _joined(turn.get("acts", ()))}
+    cells: Turn = turn | {"id": dialog_id, "turn": number, "facts": facts, "acts": _joined(turn.get("acts", ()))}
     return [_escaped(cell) if isinstance(cell := cells.get(name, ""), str) else cell for name in _WIDTHS]
 
 

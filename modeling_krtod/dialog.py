@@ -3,13 +3,11 @@
 import json
 import os
 import reprlib
-import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, TextIO
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 from .errors import InputError
+from .saving import atomic_writer
 
 __all__ = [
     "MAX_FACTS",
@@ -18,9 +16,6 @@ __all__ = [
     "MAX_UTTERANCE_CHARS",
     "Dialog",
     "Turn",
-    "atomic_path",
-    "atomic_writer",
-    "refuse_existing",
     "speaker_role",
     "turn_kb",
     "turns_from_messages",
@@ -180,32 +175,6 @@ def turns_from_messages(messages: Iterable[Mapping[str, Any]], where: str = "con
             if isinstance(message.get(label), list):
                 turn[label] = turn.get(label, []) + message[label]
     return turns
-
-
-def refuse_existing(path: Path) -> None:
-    if path.exists():
-        raise InputError(f"{path} already exists. Choose another name, or delete it first.")
-
-
-@contextmanager
-def atomic_path(path: str | os.PathLike[str], overwrite: bool = False) -> Iterator[Path]:
-    """Where to write a file that then appears at `path`, whole or not at all."""
-    path = Path(path)
-    if not overwrite:
-        refuse_existing(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-@contextmanager
-def atomic_writer(path: str | os.PathLike[str], overwrite: bool = False) -> Iterator[TextIO]:
-    with atomic_path(path, overwrite) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
-        yield file
 
 
 def write_dialogs(dialogs: Iterable[Dialog], path: str | os.PathLike[str], overwrite: bool = False) -> None:

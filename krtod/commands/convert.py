@@ -49,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from modeling_krtod.dialog import refuse_existing
+    from modeling_krtod.saving import refuse_existing
 
     if args.output:
         refuse_existing(args.output)
@@ -131,7 +131,8 @@ def _labelled(dialogs: "Dialogs", kb_file: str | None, derive: bool) -> "Dialogs
 def _write(splits: dict[str, "Dialogs"], output: Path, output_format: str) -> None:
     from datasets_scripts import dstc11, mobilecs, write_parquet_folder
     from datasets_scripts.turn_table import write_turn_table
-    from modeling_krtod.dialog import atomic_writer, write_dialogs
+    from modeling_krtod.dialog import write_dialogs
+    from modeling_krtod.saving import atomic_writer
 
     dialogs = next(iter(splits.values()))
     if output_format == "parquet":

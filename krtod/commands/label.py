@@ -24,7 +24,8 @@ def run(args: argparse.Namespace) -> None:
 
     from datasets_scripts.turn_table import TURN_TABLE_SUFFIXES, write_turn_table
     from modeling_krtod import InputError
-    from modeling_krtod.dialog import refuse_existing, write_dialogs
+    from modeling_krtod.dialog import write_dialogs
+    from modeling_krtod.saving import refuse_existing
     from modeling_krtod.training.labelling import least_confidence
 
     refuse_existing(args.output)

@@ -19,9 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from datasets_scripts import corpus_splits, load_dialogs
-    from modeling_krtod.dialog import atomic_writer
     from modeling_krtod.errors import InputError
     from modeling_krtod.metrics import Scorecard, Summary, render_report
+    from modeling_krtod.saving import atomic_writer
 
     split = args.split or ("test" if "test" in corpus_splits(args.references) else None)
     references = list(load_dialogs(args.references, split=split, data_dir=args.data_dir))

@@ -13,8 +13,9 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 
 from ..audio import Recognizer, resample
-from ..dialog import Dialog, atomic_writer
+from ..dialog import Dialog
 from ..errors import InputError
+from ..saving import atomic_writer
 
 __all__ = ["SpeechNoise", "Voice", "add_speech_noise"]
 
