@@ -15,6 +15,8 @@ __all__ = ["StatedValue", "stated_values"]
 _EVERYDAY_WORDS = frozenset(
     "yes no none true false na all any and or not on off in to of for at a i it me you one".split()  # noqa: SIM905
 )
+# A KB may say which day these are. To say "today" is not to name that entry.
+_RELATIVE_DAYS = ("today", "tomorrow", "yesterday")
 _LONGEST_MEASURE = 4
 """In words. In a longer value, the word after a number need not be its unit."""
 
@@ -32,7 +34,8 @@ class _Vocabulary:
     """The units of a KB's figures, and its other names and values."""
 
     def __init__(self, kb: tuple[Fact, ...]) -> None:
-        entities, values = {fact.entity for fact in kb}, {fact.value for fact in kb}
+        entities = {fact.entity for fact in kb if mention_key(fact.entity) not in _RELATIVE_DAYS}
+        values = {fact.value for fact in kb}
         measures = (value for value in values if len(value.split()) <= _LONGEST_MEASURE)
         self.units = {figure.unit for value in measures for figure in find_figures(value)} - _EVERYDAY_WORDS
         texts = sorted(entities | values | {entity.partition(" (")[0] for entity in entities})

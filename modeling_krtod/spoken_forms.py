@@ -70,7 +70,7 @@ class Time(NamedTuple):
 
 def parse_time(text: str) -> Time | None:
     """The time that the whole of `text` gives, such as "5pm", "17.30" or "quarter to six in the evening"."""
-    said = re.sub(r"(?:12 )?(?:noon|midday)", "12 pm", with_digits(text).replace("’", "'"))
+    said = re.sub(r"(?:12 )?(?:noon|midday)", "12 pm", with_digits(text).replace("’", "'").strip(".,?! "))
     match = _TIME.fullmatch(re.sub(r"(?:12 )?midnight", "12 am", said))
     if not match:
         return None

@@ -15,5 +15,7 @@ learning_rate: 3e-3
 time_format: 12h
 name_similarity: null
 
-max_eval_dialogs: 10  # There is only the last checkpoint to choose.
+# There is only the last checkpoint to choose, and the table does its own scoring.
+max_eval_dialogs: 10
+max_test_dialogs: 10
 eval_strategy: "no"

@@ -65,6 +65,7 @@ def test_matching_can_be_switched_off_and_lists_are_per_slot():
         ("ten past seven in the evening", "19:10", "7:10 pm"),
         ("noon", "12:00", "12:00 pm"),
         ("0:47 am", "00:47", "0:47 am"),
+        ("13:07.", "13:07", "1:07 pm"),
         ("9 o'clock", "09:00", "9:00"),
         ("after lunch", "after lunch", "after lunch"),
         ("25:70", "25:70", "25:70"),

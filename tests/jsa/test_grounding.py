@@ -33,6 +33,12 @@ def test_what_counts_as_unsupported(response, facts, said, unsupported):
     assert [value.text for value in stated_values(response, facts, [said], KB) if not value.is_supported] == unsupported
 
 
+def test_today_is_no_name_but_may_be_a_value():
+    calendar, delivery = Fact("today", "day", "monday"), Fact("Max", "delivery", "tomorrow")
+    values = stated_values("Order today for tomorrow.", [], [], [calendar, delivery])
+    assert [(value.text, value.is_supported) for value in values] == [("tomorrow", False)]
+
+
 def test_each_value_names_its_fact():
     values = stated_values("For 3 lines Plus 20 has 10 GB at 12,50 euros.", [PRICE, DATA], ["I have 3 lines"], KB)
     expected = [("3", None), ("Plus 20", PRICE), ("10 GB", DATA), ("12,50 euros", PRICE)]
