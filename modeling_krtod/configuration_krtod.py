@@ -48,6 +48,7 @@ class KRTODConfig(VersionedConfig):
 
     Args:
         choose_facts: "retrieved", or "all" for a generator that was trained with the whole KB in its prompt.
+        fact_prior: Whether the inference model has also learned which facts a context makes likely.
         fallback_response: The response when none is found whose values are all supported.
     """
 
@@ -62,4 +63,5 @@ class KRTODConfig(VersionedConfig):
     generator_config: Any = None
     inference_config: Any = None
     choose_facts: str = "retrieved"
+    fact_prior: bool = False
     fallback_response: str = "I'm sorry, I don't have that information."

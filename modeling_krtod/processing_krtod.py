@@ -168,6 +168,10 @@ class KRTODProcessor(ProcessorMixin):
         """Figure 2c: facts and acts, given the context and the response."""
         return Row(self.inference_prompt(context, response), self.latent_tokens(latent))
 
+    def prior_row(self, context: Tokens, facts: Iterable[Fact]) -> Row:
+        """Facts, given the context alone. The inference model learns this too, to stand in for an unknown KB."""
+        return Row(context + self._cue("Data"), self._fact_lines(facts))
+
     def reply_grammar(self) -> ReplyGrammar:
         return ReplyGrammar(self.line_end, self._cue("Agent"))
 

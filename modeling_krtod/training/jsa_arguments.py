@@ -48,6 +48,7 @@ class JSAArguments(RecipeArguments):
     method: str = setting("jsa", "How the last stage treats unlabelled dialogs.", choices=METHODS)
     jsa_epochs: float = setting(2.0, "Passes of the last stage over the labelled and unlabelled dialogs.")
     jsa_learning_rate: float = setting(1e-4, "The last stage's peak learning rate.")
+    fact_prior: bool = setting(True, "Where the KB is unknown, weigh facts by a learned prior too. The paper has none.")
     num_proposals: int = setting(2, "Proposals for a turn at each visit. The paper has 1.")
 
     def __post_init__(self) -> None:

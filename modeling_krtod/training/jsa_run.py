@@ -30,10 +30,10 @@ Arguments = JSAArguments
 
 
 def build_model(args: JSAArguments) -> tuple[KRTODModel, KRTODProcessor]:
-    if args.model_name_or_path:
-        return KRTODModel.from_pretrained(args.model_name_or_path), KRTODProcessor.from_pretrained(
-            args.model_name_or_path
-        )
+    if start := args.model_name_or_path:
+        model = KRTODModel.from_pretrained(start)
+        model.config.fact_prior &= args.fact_prior  # One that was never learned cannot be switched on.
+        return model, KRTODProcessor.from_pretrained(start)
     retriever = KRTODRetriever.from_backbone(args.retriever_name_or_path, args.retriever_layout)
     generator = KRTODGenerator.from_backbone(args.generator_name_or_path)
     tokenizer = make_lossless(AutoTokenizer.from_pretrained(args.generator_name_or_path))
@@ -50,7 +50,9 @@ def build_model(args: JSAArguments) -> tuple[KRTODModel, KRTODProcessor]:
         max_response_tokens=int(window * response / 16),
         max_retriever_tokens=min(args.max_retriever_tokens, retriever.backbone.config.max_position_embeddings // 2 - 1),
     )
-    return KRTODModel.from_parts(retriever, generator, args.with_inference_model), processor
+    model = KRTODModel.from_parts(retriever, generator, args.with_inference_model)
+    model.config.fact_prior = args.fact_prior and args.with_inference_model
+    return model, processor
 
 
 def train(args: JSAArguments) -> dict[str, Any]:

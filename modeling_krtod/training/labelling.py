@@ -8,6 +8,7 @@ import torch
 
 from ..dialog import Dialog, Turn
 from ..modeling_krtod import KRTODModel
+from ..packing import TokenTree
 from ..processing_krtod import KRTODProcessor, Latent
 from .sampler import MISSampler, UnlabelledTurn
 
@@ -39,9 +40,10 @@ def label_dialogs(
         for index, context in enumerate(processor.contexts(dialog["turns"]))
         if "system" in dialog["turns"][index] and "facts" not in dialog["turns"][index]
     ]
-    sampler = MISSampler(num_proposals)
-    _, log_qs = sampler.propose(model, processor, turns)
-    for turn, log_q, log_w in zip(turns, log_qs, sampler.log_weights(model, processor, turns, log_qs), strict=True):
+    sampler, tree = MISSampler(num_proposals), TokenTree(cache=True)
+    _, log_qs = sampler.propose(model, processor, turns, tree)
+    log_ws = sampler.log_weights(model, processor, turns, log_qs, tree)
+    for turn, log_q, log_w in zip(turns, log_qs, log_ws, strict=True):
         record = turn.turns[turn.turn]
         record |= _best_label(log_q, log_w) | record
     return copies

@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, Self
 
@@ -100,21 +100,24 @@ class MISSampler:
     num_proposals: int = 1
 
     def __call__(self, model: KRTODModel, processor: KRTODProcessor, turns: Sequence[UnlabelledTurn]) -> list[Draw]:
-        chains, log_qs = self.propose(model, processor, turns)
-        weights = self.log_weights(model, processor, turns, log_qs)
+        tree = TokenTree(cache=True)
+        chains, log_qs = self.propose(model, processor, turns, tree)
+        weights = self.log_weights(model, processor, turns, log_qs, tree)
         return list(map(self.accept, chains, weights, (turn.rng for turn in turns)))
 
     def propose(
-        self, model: KRTODModel, processor: KRTODProcessor, turns: Sequence[UnlabelledTurn]
+        self, model: KRTODModel, processor: KRTODProcessor, turns: Sequence[UnlabelledTurn], tree: TokenTree
     ) -> tuple[list[list[Latent | None]], list[dict[Latent, float]]]:
-        """For each turn, the chain's state followed by the proposals, and log q of each distinct one."""
+        """For each turn, the chain's state followed by the proposals, and log q of each distinct one.
+
+        `tree` keeps what the inference model encodes.
+        """
         proposers = [_Proposer(processor, turn) for turn in turns]
         written = [
             [proposer.continuation()] * (turn.cached is None)
             + [proposer.continuation(turn.rng) for _ in range(self.num_proposals)]
             for proposer, turn in zip(proposers, turns, strict=True)
         ]
-        tree = TokenTree(cache=True)
         decode(model.inference_model, [item for items in written for item in items], tree)
         chains, log_qs, stale = [], [], []
         for proposer, turn, items in zip(proposers, turns, written, strict=True):
@@ -136,8 +139,9 @@ class MISSampler:
         processor: KRTODProcessor,
         turns: Sequence[UnlabelledTurn],
         log_qs: Sequence[dict[Latent, float]],
+        tree: TokenTree,
     ) -> list[dict[Latent, float]]:
-        """Eq. 8: log w(h) = log p_ret + log p_gen - log q, up to a constant for each turn.
+        """Eq. 8: log w(h) = log p_ret + log p_gen - log q (and `log_priors`), up to a constant for each turn.
 
         In Eq. 4 the facts that all of a turn's latents hold, or that none holds, add the same to each. What is left is
         the sum of the logits of a latent's other facts, which needs no KB.
@@ -151,10 +155,32 @@ class MISSampler:
             queries.append(Query(turn.turns, turn.turn, disputed))
             rows += [processor.generator_row(turn.context, latent, turn.response) for latent in log_q]
         log_p_gen = iter(model.generator(rows).log_likelihoods.tolist() if rows else [])
+        log_rho = self.log_priors(model, processor, turns, log_qs, tree)
         return [
-            {h: sum(logits.get(fact, 0.0) for fact in h.facts) + next(log_p_gen) - log_q[h] for h in log_q}
+            {h: sum(logits.get(f, 0.0) for f in h.facts) + next(log_rho) + next(log_p_gen) - log_q[h] for h in log_q}
             for logits, log_q in zip(fact_logits(model.retriever, processor, queries), log_qs, strict=True)
         ]
+
+    def log_priors(
+        self,
+        model: KRTODModel,
+        processor: KRTODProcessor,
+        turns: Sequence[UnlabelledTurn],
+        latents: Sequence[Iterable[Latent]],
+        tree: TokenTree,
+    ) -> Iterator[float]:
+        """log rho of each latent in turn: how likely an unknown KB is to hold its facts. The paper has 0.
+
+        Without it, any text is a fact, and Eq. 8's 1 / q favours the longest and least likely ones without bound.
+        """
+        rows = [
+            processor.prior_row(turn.context, latent.facts) if model.config.fact_prior and turn.kb is None else None
+            for turn, weighed in zip(turns, latents, strict=True)
+            for latent in weighed
+        ]
+        scored = list(filter(None, rows))
+        values = iter(model.inference_model(scored, tree).log_likelihoods.tolist() if scored else [])
+        return (next(values) if row else 0.0 for row in rows)
 
     def accept(self, chain: Sequence[Latent | None], log_w: dict[Latent, float], rng: random.Random) -> Draw:
         """Eq. 7, for each proposal in turn."""

@@ -14,5 +14,5 @@ retrieved_share: 0.2
 jsa_epochs: 0
 
 metric_for_best_model: entity_f1
-max_eval_dialogs: 100
+max_eval_dialogs: 150
 eval_strategy: "no"

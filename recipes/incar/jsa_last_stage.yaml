@@ -7,7 +7,7 @@ unlabelled_ratio: 9
 
 retriever_epochs: 0
 num_train_epochs: 0
-max_steps: 120
+max_steps: 150
 jsa_learning_rate: 1e-4
 retrieved_share: 0.2
 

@@ -10,6 +10,7 @@ from transformers import TrainingArguments
 from benchmarks import plain_krtod as plain
 from modeling_krtod import Fact, KRTODModel, KRTODProcessor, Latent
 from modeling_krtod.answering import Query
+from modeling_krtod.packing import TokenTree
 from modeling_krtod.training import Draw, JSAArguments, JSATrainer, MISSampler, RetrieverTrainer, UnlabelledTurn
 from modeling_krtod.training.retriever_trainer import best_threshold, retrieval_turns, sample_facts
 from modeling_krtod.training.weights import merge_lora
@@ -54,24 +55,35 @@ def test_a_step_is_algorithm_1_however_it_is_divided(trained, tmp_path, batch, a
         return Latent.from_turn(turn) if "facts" in turn else trainer.latent_cache.get((dialog["id"], index))
 
     expected = copy.deepcopy(trained[0])
-    plain.backward(expected, trained[1], dialogs, latent_of, sum(len(dialog["turns"]) for dialog in dialogs))
+    processor, turn_count = trained[1], sum(len(dialog["turns"]) for dialog in dialogs)
+    plain.backward(expected, processor, dialogs, latent_of, turn_count)
+    prior_rows = [
+        processor.prior_row(context, latent.facts)
+        for dialog in dialogs
+        for index, context in enumerate(processor.contexts(dialog["turns"]))
+        if (latent := latent_of(dialog, index))
+    ]
+    (-plain.log_likelihoods(expected.inference_model, prior_rows).sum() / turn_count).backward()
     torch.optim.SGD(expected.parameters(), 0.01).step()
     torch.testing.assert_close(trainer.model.state_dict(), expected.state_dict(), atol=1e-5, rtol=1e-4)
     assert moved(trainer) == {name for name in trainer.before if not name.startswith("retriever.")}
 
 
-def test_the_weights_of_eq_8_equal_the_plain_ones(trained):
+@pytest.mark.parametrize("fact_prior", [False, True])
+def test_the_weights_of_eq_8_equal_the_plain_ones(trained, monkeypatch, fact_prior):
     model, processor = trained
+    monkeypatch.setattr(model.config, "fact_prior", fact_prior)
     (dialog,) = make_dialogs(1, 7, labelled=False)
     last = len(dialog["turns"]) - 1
     context, cached = processor.contexts(dialog["turns"])[last], Latent((Fact("Max", "data", "7"),), ("inform",))
     turns = [UnlabelledTurn(dialog["turns"], last, context, None, cached, random.Random(0))]
     with torch.no_grad():
-        _, log_qs = MISSampler(8).propose(model, processor, turns)
-        (weights,) = MISSampler(8).log_weights(model, processor, turns, log_qs)
+        _, log_qs = MISSampler(8).propose(model, processor, turns, tree := TokenTree(cache=True))
+        (weights,) = MISSampler(8).log_weights(model, processor, turns, log_qs, tree)
+        log_rho = plain.log_likelihoods(model.inference_model, [processor.prior_row(context, h.facts) for h in weights])
         expected = plain.log_weights(model, processor, [(dialog, last, context, latent) for latent in weights])
     assert cached in weights
-    differences = torch.tensor(list(weights.values())) - torch.tensor(expected)
+    differences = torch.tensor(list(weights.values())) - torch.tensor(expected) - fact_prior * log_rho
     assert len(differences) > 1
     assert differences.max() - differences.min() < 1e-3
 

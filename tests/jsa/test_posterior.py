@@ -48,7 +48,7 @@ def world(backbones, tmp_path_factory):
 
 
 @torch.no_grad()
-def posterior(model, processor, kb):
+def posterior(model, processor, kb, with_prior):
     """p(h | c, u, r) by Eq. 2, with Eq. 4 over the whole KB."""
     selected = plain.fact_logits(model.retriever, processor.retriever_pairs(TURNS, 0, kb)).sigmoid()
     joint = {}
@@ -56,6 +56,9 @@ def posterior(model, processor, kb):
         p_ret = torch.where(torch.tensor([fact in latent.facts for fact in kb]), selected, 1 - selected).prod()
         row = processor.generator_row(processor.contexts(TURNS)[0], latent, "hi")
         joint[latent] = (p_ret * plain.log_likelihoods(model.generator, [row]).exp()).item()
+        if with_prior:
+            row = processor.prior_row(processor.contexts(TURNS)[0], latent.facts)
+            joint[latent] *= plain.log_likelihoods(model.inference_model, [row]).exp().item()
     return {latent: value / sum(joint.values()) for latent, value in joint.items()}
 
 
@@ -70,7 +73,7 @@ def distance(world, draw, kb, steps=40, chains=150):
         turns = [turn._replace(cached=each.latent) for turn, each in zip(turns, draws, strict=True)]
         counts.update(each.latent for each in draws if step >= steps // 4)
         malformed += sum(each.malformed for each in draws)
-    exact = posterior(model, processor, kb or FACTS)
+    exact = posterior(model, processor, kb or FACTS, model.config.fact_prior and kb is None)
     return sum(abs(counts[h] / counts.total() - exact.get(h, 0)) for h in {*exact, *counts}) / 2, malformed
 
 
@@ -80,6 +83,14 @@ def test_frequencies_match_the_posterior(world, kb, num_proposals, steps):
     gap, malformed = distance(world, MISSampler(num_proposals), kb, steps)
     assert gap < TOLERANCE
     assert malformed > 0
+
+
+@pytest.mark.parametrize("kb", [None, FACTS], ids=["no KB", "KB"])
+def test_the_prior_on_facts_counts_only_where_the_kb_is_unknown(world, monkeypatch, kb):
+    with_prior, without = (posterior(*world, FACTS, switch) for switch in (True, False))
+    assert sum(abs(with_prior[latent] - without[latent]) for latent in without) / 2 > 2 * TOLERANCE
+    monkeypatch.setattr(world[0].config, "fact_prior", True)
+    assert distance(world, MISSampler(4), kb)[0] < TOLERANCE
 
 
 def test_greedy_proposals_miss_the_posterior(world, monkeypatch):
