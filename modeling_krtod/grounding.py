@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from .dialog import Turn
 from .figures import find_figures
 from .knowledge import Fact
 from .mentions import MentionFinder, mention_key
 from .spoken_forms import with_digits
 
-__all__ = ["StatedValue", "stated_values"]
+__all__ = ["StatedValue", "said_before", "stated_values"]
 
 # A KB may hold these as values, or after a number, but in a sentence they are seldom a value or a unit.
 _EVERYDAY_WORDS = frozenset(
@@ -54,6 +55,11 @@ def _mentions(text: str, name: str) -> bool:
     """Also where the text has the name's numbers in words, as a recogniser writes them."""
     finder = MentionFinder([name])
     return bool(finder.find(text) or finder.find(with_digits(text)))
+
+
+def said_before(turns: Sequence[Turn]) -> list[str]:
+    """The utterances that the last turn's response follows."""
+    return [turn.get(role) or "" for turn in turns for role in ("user", "system")][:-1]
 
 
 def stated_values(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from .answering import Query
 from .continuation import Continuation, Tokens
 from .decoding import decode
-from .grounding import StatedValue, stated_values
+from .grounding import StatedValue, said_before, stated_values
 from .knowledge import Fact
 from .modeling_generator import KRTODGenerator
 from .packing import TokenTree
@@ -77,9 +77,7 @@ class Replier:
 
     def _read(self, item: Continuation, query: Query, facts: Sequence[Fact]) -> Reply:
         acts, response = self.processor.parse_reply(item.tokens)
-        *earlier, last = query.history
-        said = [*(turn.get(role) or "" for turn in earlier for role in ("user", "system")), last["user"]]
-        return Reply(acts, response, stated_values(response, facts, said, query.facts))
+        return Reply(acts, response, stated_values(response, facts, said_before(query.history), query.facts))
 
     def _alternatives(self, draft: Continuation, kept_characters: int) -> list[Continuation]:
         """Continuations that branch off the draft, and so are found only where the generator thinks them plausible.

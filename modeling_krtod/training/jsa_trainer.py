@@ -73,7 +73,7 @@ class JSATrainer(StageTrainer):
                     shown = latent._replace(facts=self._shown_facts(dialog, index, latent))
                     generator_rows.append(processor.generator_row(contexts[index], shown, turn["system"]))
                     inference_rows.append(processor.inference_row(contexts[index], latent, turn["system"]))
-                    if self.model.config.fact_prior:
+                    if self.model.config.fact_prior and "facts" in turn:  # From samples, it would learn their drift.
                         inference_rows.append(processor.prior_row(contexts[index], latent.facts))
         # A process with nothing to learn from must still join the others' backward pass.
         weight, idle = float(bool(generator_rows)), [Row((0,), (0,))]

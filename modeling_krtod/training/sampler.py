@@ -11,6 +11,7 @@ from ..continuation import Continuation, Tokens
 from ..decoding import decode
 from ..dialog import Dialog, Turn
 from ..grammars import LatentGrammar
+from ..grounding import said_before, stated_values
 from ..knowledge import Fact
 from ..modeling_generator import Row
 from ..modeling_krtod import KRTODModel
@@ -39,6 +40,11 @@ class UnlabelledTurn(NamedTuple):
     @property
     def response(self) -> str:
         return str(self.turns[self.turn]["system"])
+
+    def is_grounded_in(self, latent: Latent) -> bool:
+        """Whether a bot with these facts may give the response. If not, training on it would teach inventing values."""
+        said = said_before(self.turns[: self.turn + 1])
+        return all(value.is_supported for value in stated_values(self.response, latent.facts, said, ()))
 
 
 class Draw(NamedTuple):
@@ -102,6 +108,11 @@ class MISSampler:
     def __call__(self, model: KRTODModel, processor: KRTODProcessor, turns: Sequence[UnlabelledTurn]) -> list[Draw]:
         tree = TokenTree(cache=True)
         chains, log_qs = self.propose(model, processor, turns, tree)
+        for chain, log_q, turn in zip(chains, log_qs, turns, strict=True):
+            if model.config.fact_prior and turn.kb is None:
+                for latent in [latent for latent in log_q if not turn.is_grounded_in(latent)]:
+                    del log_q[latent]
+                    chain[:] = [None if other == latent else other for other in chain]
         weights = self.log_weights(model, processor, turns, log_qs, tree)
         return list(map(self.accept, chains, weights, (turn.rng for turn in turns)))
 

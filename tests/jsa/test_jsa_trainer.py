@@ -61,7 +61,7 @@ def test_a_step_is_algorithm_1_however_it_is_divided(trained, tmp_path, batch, a
         processor.prior_row(context, latent.facts)
         for dialog in dialogs
         for index, context in enumerate(processor.contexts(dialog["turns"]))
-        if (latent := latent_of(dialog, index))
+        if "facts" in dialog["turns"][index] and (latent := latent_of(dialog, index))
     ]
     (-plain.log_likelihoods(expected.inference_model, prior_rows).sum() / turn_count).backward()
     torch.optim.SGD(expected.parameters(), 0.01).step()
@@ -86,6 +86,18 @@ def test_the_weights_of_eq_8_equal_the_plain_ones(trained, monkeypatch, fact_pri
     differences = torch.tensor(list(weights.values())) - torch.tensor(expected) - fact_prior * log_rho
     assert len(differences) > 1
     assert differences.max() - differences.min() < 1e-3
+
+
+@pytest.mark.parametrize(("fact_prior", "kb", "is_kept"), [(True, None, False), (True, (), True), (False, None, True)])
+def test_without_a_kb_a_latent_must_support_the_responses_figures(trained, monkeypatch, fact_prior, kb, is_kept):
+    model, processor = trained
+    monkeypatch.setattr(model.config, "fact_prior", fact_prior)
+    turns = [{"user": "what does Plus cost", "system": "That would be 123456789."}]
+    turn = UnlabelledTurn(turns, 0, processor.contexts(turns)[0], kb, None, random.Random(0))
+    with torch.no_grad():
+        (draw,) = MISSampler(4)(model, processor, [turn])
+    assert (draw.latent is not None) == is_kept
+    assert turn.is_grounded_in(Latent((Fact("Plus", "price", "123456789"),)))
 
 
 def test_the_sampler_can_be_replaced_and_sees_the_cache_with_dropout_off(trained, tmp_path):
