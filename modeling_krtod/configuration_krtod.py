@@ -48,7 +48,8 @@ class KRTODConfig(VersionedConfig):
 
     Args:
         choose_facts: "retrieved", or "all" for a generator that was trained with the whole KB in its prompt.
-        fact_prior: Whether the inference model has also learned which facts a context makes likely.
+        fact_prior: Whether the inference model has also learned which facts a context makes likely. Where the KB is
+            unknown, the sampler then weighs by that, and takes only facts that support the response's figures.
         fallback_response: The response when none is found whose values are all supported.
     """
 

@@ -4,13 +4,14 @@ output_dir: runs/incar
 with_inference_model: false
 
 max_retriever_tokens: 64
-retriever_epochs: 1
+retriever_epochs: 2.5
 retriever_learning_rate: 1.5e-4
 retriever_negatives: 12
-num_train_epochs: 1
+num_train_epochs: 2
+learning_rate: 3e-4
 per_device_train_batch_size: 4
-retrieved_share: 0.2
+retrieved_share: 0.5
 
 metric_for_best_model: entity_f1
-max_eval_dialogs: 80
+max_eval_dialogs: 150
 eval_strategy: "no"
