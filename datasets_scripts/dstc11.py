@@ -130,12 +130,16 @@ class DSTC11(MultiWOZ):
     def schema(self) -> Schema:
         return make_schema(free_text=_STATION_SLOTS)
 
-    def names(self) -> dict[str, list[str]]:
-        """Training's names and the US places, less every value of the test split, whose point is to be unseen."""
+    def public_names(self) -> dict[str, list[str]]:
+        """Training's names and, for stations, every US place: like the paper's list, it has many test values."""
         names = super().names()
         with open_text(self.file("names/us_cities.csv")) as file:
             places = {row["CITY"].lower() for row in csv.DictReader(file)}
-        names |= {slot: sorted(places.union(names.get(slot, []))) for slot in _STATION_SLOTS}
+        return names | {slot: sorted(places.union(names.get(slot, []))) for slot in _STATION_SLOTS}
+
+    def names(self) -> dict[str, list[str]]:
+        """`public_names` less every value of the test split, whose point is to be unseen."""
+        names = self.public_names()
         test = _read_text(self.file("dstc11/test.txt"), self.file("dstc11/test.gold.json"))
         values = (value for dialog in test for turn in dialog["turns"] for value in turn["state"].values())
         barred = {mention_key(spelling) for value in values for spelling in spellings_of(value)}

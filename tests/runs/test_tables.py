@@ -58,6 +58,7 @@ def test_unlabelled(table, corpus, finished_run, tmp_path):
 
 def test_speech(table, d3st_files, d3st_run, tmp_path):
     start = {"model_name_or_path": d3st_run / "model", "max_steps": 1, "dataset_name": ""}
+    start["names"] = d3st_files["names_file"]
     rows = table(
         "speech", runs=tmp_path, spoken=d3st_files["test_file"], spoken_model=d3st_run / "model", **d3st_files, **start
     )
