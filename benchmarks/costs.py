@@ -5,6 +5,7 @@ import multiprocessing
 import resource
 import statistics
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import chain
 
 import torch
@@ -16,7 +17,7 @@ from modeling_krtod.training.cpu import keep_freed_memory
 
 from .inputs import TURNS, dialogs_of, kb_of
 from .krtod_jobs import Steps
-from .timing import compare, converse, seconds
+from .timing import Job, compare, converse, seconds
 
 LONG = 4
 """How many dialogs are joined to make a long one."""
@@ -62,6 +63,14 @@ def _training(args: argparse.Namespace) -> None:
     steps = _steps(args)
     ratio = compare("", lambda repeat: steps.jsa(repeat, 4), steps.jsa, 3)["ratio"]
     print(f"Four proposals cost {ratio:.2f} times one")
+
+    def run(job: Job, fact_prior: bool, repeat: int) -> None:
+        steps.model.config.fact_prior = fact_prior
+        job(repeat)
+
+    for name, job in (("JSA", steps.jsa), ("supervised", steps.supervised)):
+        ratio = compare("", partial(run, job, True), partial(run, job, False), 3)["ratio"]
+        print(f"With the prior on facts, a {name} step costs {ratio:.2f} times as much")
     _throughput(steps)
     short = steps.dialogs
     steps.batch_size = 1

@@ -88,5 +88,6 @@ class Steps:
         self.plain_supervised(repeat, lambda dialog, index: cache[dialog["id"], index])
 
     def jobs(self) -> Iterator[Comparison]:
+        self.model.config.fact_prior = False  # The baseline has none, and both sides are to do the same sums.
         yield Comparison("supervised_step", self.plain_supervised, self.supervised, 3)
         yield Comparison("jsa_step", self.plain_jsa, self.jsa, 3)

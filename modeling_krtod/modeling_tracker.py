@@ -95,10 +95,11 @@ class D3STTracker(T5Part):
                 if index == len(dialog["turns"]) - 1 or (index < len(dialog["turns"]) and not start)
             }
             prompts = {
-                row: replace(prompter(slots[row], turns, values[row]), hint=answers.get(row, ()))
+                row: prompter(slots[row], turns, values[row])
                 for row, turns in histories.items()
                 if not prompter.is_silent(turns[-1])
             }
+            prompts |= {row: replace(prompts[row], hint=answers[row]) for row in prompts.keys() & answers.keys()}
             decoded = dict(zip(prompts, map_batches(decode, list(prompts.values()), _length, known), strict=True))
             updates = {row: prompts[row].grammar.read(tokens) for row, tokens in decoded.items()}
             answers |= {} if self.config.predict_changes else decoded

@@ -26,10 +26,10 @@ _copies: Any = WeakIdKeyDictionary()
 _checked: ContextVar[dict[nn.Module, dict[Any, torch.Tensor]] | None] = ContextVar("checked", default=None)
 
 
-@torch.no_grad()
 def sampled_values(weights: Iterable[torch.Tensor]) -> list[float]:
     """A few values of each weight, which tell one trained model from another."""
-    return list(torch.cat([weight.flatten()[:: weight.numel() // _SAMPLED_VALUES + 1] for weight in weights]).tolist())
+    samples = [weight.data.flatten()[:: weight.numel() // _SAMPLED_VALUES + 1] for weight in weights]
+    return list((samples[0] if len(samples) == 1 else torch.cat(samples)).tolist())
 
 
 def _stamp(weights: list[torch.Tensor]) -> list[Any]:

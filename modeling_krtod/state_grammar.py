@@ -114,6 +114,16 @@ class StateGrammar:
         pieces = ((*self.fields[key].label, *tokens, self.value_end) for key, tokens in spelled.items())
         return (*chain.from_iterable(pieces), self.end), list(spelled)
 
+    def guess(self, utterance: Tokens, topic: str | None) -> Tokens:
+        """A draft of a turn's changes: the options that it says, of the service that it names or else of `topic`."""
+        named = (field.slot.service for field in self.fields.values() if field.label[0] in utterance)
+        service = next(named, topic)
+        fields = [field for field in self.fields.values() if field.slot.service == service]
+        said = {utterance[start : start + length] for length in (1, 2, 3) for start in range(len(utterance))}
+        found = {tokens: field.label for field in fields for tokens in field.choices if tokens in said}
+        entries = [(*label, *tokens, self.value_end) for tokens, label in found.items()]
+        return tuple(chain.from_iterable(entries or [field.label[:1] for field in fields[:1]]))
+
     def choices(self, tokens: Tokens) -> list[int]:
         """What may follow `tokens`: nothing once they are complete."""
         return sorted({rest[0] for rest in self._reading(tokens).candidates})

@@ -160,4 +160,6 @@ class Prompter:
             )
         grammar = StateGrammar(layout.fields, passages + said, self.processor.value_end, self.processor.end)
         tokens = (*layout.tokens, *state, *chain.from_iterable(parts))
-        return Prompt(tokens, slots, tuple(passage.text for passage in grammar.passages), grammar)
+        topic = layout.fields[next(reversed(before))].slot.service if before else None
+        hint = grammar.guess(self._tokens(turns[-1]["user"]), topic) if self.config.predict_changes else ()
+        return Prompt(tokens, slots, tuple(passage.text for passage in grammar.passages), grammar, hint)

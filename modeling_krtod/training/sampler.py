@@ -110,7 +110,7 @@ class MISSampler:
         chains, log_qs = self.propose(model, processor, turns, tree)
         for chain, log_q, turn in zip(chains, log_qs, turns, strict=True):
             if model.config.fact_prior and turn.kb is None:
-                for latent in [latent for latent in log_q if not turn.is_grounded_in(latent)]:
+                for latent in [latent for latent in log_q if latent != turn.cached and not turn.is_grounded_in(latent)]:
                     del log_q[latent]
                     chain[:] = [None if other == latent else other for other in chain]
         weights = self.log_weights(model, processor, turns, log_qs, tree)
