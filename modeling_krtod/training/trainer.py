@@ -198,6 +198,10 @@ class StageTrainer(Trainer):
         start = time.monotonic()
         with self.inference():
             scores = self.validate(self.eval_dataset if eval_dataset is None else eval_dataset)
+        # A small validation set soon gives ties, and of those the one trained longest is the safest.
+        best = self.state.best_metric
+        if best is not None and scores.get((self.args.metric_for_best_model or "").removeprefix("eval_")) == best:
+            self.state.best_global_step = self.state.global_step
         scores["runtime"] = time.monotonic() - start
         metrics = {f"{metric_key_prefix}_{name}": score for name, score in scores.items()}
         self.log(dict(metrics))

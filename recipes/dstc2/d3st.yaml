@@ -6,13 +6,14 @@ describe_slots: false
 predict_changes: true
 history_turns: 0
 alternative_words: 6
-tracker_examples: 7200
+tracker_examples: 12800
+per_device_train_batch_size: 16
 unchanged_share: 0.5
-learning_rate: 2.5e-3
+learning_rate: 3e-3
 
 corrector_name_or_path: google/flan-t5-small
 num_hypotheses: 2
 corrector_examples: 2400
 
-max_eval_dialogs: 70
+max_eval_dialogs: 100
 eval_strategy: "no"

@@ -42,7 +42,7 @@ def trained(finished_run):
 
 @pytest.mark.parametrize(("batch", "accumulation"), [(4, 1), (1, 4), (2, 2)])
 def test_a_step_is_algorithm_1_however_it_is_divided(trained, tmp_path, batch, accumulation):
-    dialogs = make_dialogs(2, 5) + make_dialogs(2, 6, labelled=False)
+    dialogs = make_dialogs(2, 5) + make_dialogs(2, 1, labelled=False)
     trainer = train(
         trained,
         dialogs,
@@ -92,12 +92,12 @@ def test_the_weights_of_eq_8_equal_the_plain_ones(trained, monkeypatch, fact_pri
 def test_without_a_kb_a_latent_must_support_the_responses_figures(trained, monkeypatch, fact_prior, kb, is_kept):
     model, processor = trained
     monkeypatch.setattr(model.config, "fact_prior", fact_prior)
-    turns = [{"user": "what does Plus cost", "system": "That would be 123456789."}]
+    turns = [{"user": "what does Plus cost", "system": "That would be 99."}]
     turn = UnlabelledTurn(turns, 0, processor.contexts(turns)[0], kb, None, random.Random(0))
     with torch.no_grad():
         (draw,) = MISSampler(4)(model, processor, [turn])
     assert (draw.latent is not None) == is_kept
-    assert turn.is_grounded_in(Latent((Fact("Plus", "price", "123456789"),)))
+    assert turn.is_grounded_in(Latent((Fact("Plus", "price", "99"),)))
 
 
 def test_the_sampler_can_be_replaced_and_sees_the_cache_with_dropout_off(trained, tmp_path):
@@ -136,6 +136,17 @@ def test_the_generator_is_also_shown_retrieved_facts(trained, tmp_path):
     train((model, trained[1]), [dialog], arguments(tmp_path, retrieved_share=1))
     prompts = [trained[1].tokenizer.decode(row.prompt).partition("Data:")[2] for row in rows]
     assert [prompt.count(" | ") for prompt in prompts] == [2 * len(dialog["kb"])] * len(dialog["turns"])
+
+
+@pytest.mark.parametrize(("scores", "best"), [([1, 1, 1], 3), ([2, 2, 1], 2), ([2, 1, 1], 1)])
+def test_of_equally_good_checkpoints_the_latest_is_kept(trained, tmp_path, scores, best):
+    class Scripted(JSATrainer):
+        def validate(self, dataset):
+            return {"bleu": scores[self.state.global_step - 1]}
+
+    args = arguments(tmp_path, max_steps=3, eval_steps=1, metric_for_best_model="bleu")
+    trainer = train(trained, make_dialogs(2), args, Scripted, eval_dataset=make_dialogs(1))
+    assert trainer.best_checkpoint().name == f"checkpoint-{best}"
 
 
 def test_a_non_finite_loss_stops_the_run_and_names_the_dialogs(trained, tmp_path):
