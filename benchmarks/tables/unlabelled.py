@@ -31,14 +31,15 @@ def _rows(args: argparse.Namespace, settings: Sequence[str]) -> Rows:
 
     start = trained("incar/jsa_few_labels", args.runs / "incar-few-labels", settings)
     yield "start", {name: scorecard(start).scores[name] for name in SCORES}
+    control = "labelled_only", args.ratios[0]
     for seed in args.seeds:
         cards: dict[tuple[str, int], Scorecard] = {}
-        ratios = (9, 1) if seed == args.seeds[0] else (9,)
-        for method, ratio in [("labelled_only", 9), *((m, r) for r in ratios for m in ("pseudo_label", "jsa"))]:
+        ratios = args.ratios if seed == args.seeds[0] else args.ratios[:1]
+        for method, ratio in [control, *((m, r) for r in ratios for m in ("pseudo_label", "jsa"))]:
             changes = {"model_name_or_path": start / "model", "method": method, "unlabelled_ratio": ratio, "seed": seed}
             run = trained("incar/jsa_last_stage", args.runs / f"incar-{method}-{ratio}-{seed}", settings, **changes)
             card = cards[method, ratio] = scorecard(run)
-            rivals = [rival for rival in [("labelled_only", 9), ("pseudo_label", ratio)] if rival[0] != method]
+            rivals = [rival for rival in [control, ("pseudo_label", ratio)] if rival[0] != method]
             p_values = {
                 f"p of {name} against {rival[0]}": compare(card, cards[rival])[name]["p_value"]
                 for rival in rivals
@@ -53,7 +54,8 @@ def main() -> None:
     parser = table_parser(__doc__)
     parser.add_argument("--runs", type=Path, default=Path("runs"), help="the folder for the runs")
     parser.add_argument("--dataset_name", default="incar")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3], help="1:1 is run with the first alone")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
+    parser.add_argument("--ratios", type=int, nargs="+", default=[9, 1], help="only the first is run with every seed")
     args, settings = parser.parse_known_args()
     report(_rows(args, settings), args.output)
 

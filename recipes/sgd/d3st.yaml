@@ -6,10 +6,11 @@ output_dir: runs/sgd-d3st
 predict_changes: true
 history_turns: 0
 shuffle_indices: true
-tracker_examples: 4000
+tracker_examples: 3200
 unchanged_share: 0.6
 learning_rate: 2.5e-3
 name_similarity: null
 
-max_eval_dialogs: 30
+max_eval_dialogs: 10
+max_test_dialogs: 120  # Its prompts are long, and all 1,459 would take an hour.
 eval_strategy: "no"
