@@ -83,6 +83,13 @@ class _Proposer:
         return Row(self.prompt, tokens, [self.grammar.choices(tokens[:step]) for step in range(len(tokens))])
 
 
+def _without_ungrounded(chain: list[Latent | None], turn: UnlabelledTurn) -> list[Latent | None]:
+    """Where the KB is unknown, a new latent that does not support the response has weight 0."""
+    new = set(filter(None, chain)) - {turn.cached} if turn.kb is None else ()
+    rejected = {latent for latent in new if not turn.is_grounded_in(latent)}
+    return [None if latent in rejected else latent for latent in chain]
+
+
 class PseudoLabelSampler:
     """Trains on the inference model's greedy guess: the paper's baseline."""
 
@@ -108,11 +115,9 @@ class MISSampler:
     def __call__(self, model: KRTODModel, processor: KRTODProcessor, turns: Sequence[UnlabelledTurn]) -> list[Draw]:
         tree = TokenTree(cache=True)
         chains, log_qs = self.propose(model, processor, turns, tree)
-        for chain, log_q, turn in zip(chains, log_qs, turns, strict=True):
-            if model.config.fact_prior and turn.kb is None:
-                for latent in [latent for latent in log_q if latent != turn.cached and not turn.is_grounded_in(latent)]:
-                    del log_q[latent]
-                    chain[:] = [None if other == latent else other for other in chain]
+        if model.config.fact_prior:
+            chains = list(map(_without_ungrounded, chains, turns))
+            log_qs = [{h: log_q[h] for h in log_q if h in chain} for chain, log_q in zip(chains, log_qs, strict=True)]
         weights = self.log_weights(model, processor, turns, log_qs, tree)
         return list(map(self.accept, chains, weights, (turn.rng for turn in turns)))
 

@@ -12,5 +12,5 @@ learning_rate: 2.5e-3
 name_similarity: null
 
 max_eval_dialogs: 10
-max_test_dialogs: 120  # Its prompts are long, and all 1,459 would take an hour.
+max_test_dialogs: 120  # Its prompts are long, so scoring is slow.
 eval_strategy: "no"
