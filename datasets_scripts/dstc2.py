@@ -1,5 +1,6 @@
 """DSTC2 (Henderson et al. 2014): real phone calls about restaurants, as the live recogniser heard them."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -26,10 +27,12 @@ class DSTC2(Corpus):
             answers = [{"system": turn["output"]["transcript"].strip()} for turn in log["turns"][1:]] + [{}]
             turns = []
             for logged, label, answer in zip(log["turns"], labels["turns"], answers, strict=True):
-                heard = [hypothesis["asr-hyp"] for hypothesis in logged["input"]["live"]["asr-hyps"]]
+                n_best = logged["input"]["live"]["asr-hyps"]
+                heard = [hypothesis["asr-hyp"] for hypothesis in n_best]
+                confidences = [min(math.exp(hypothesis["score"]), 1.0) for hypothesis in n_best]
                 state = {state_key(_SERVICE, slot): value for slot, value in label["goal-labels"].items()}
-                turn = {"user": heard[0] if heard else "", "hypotheses": heard, "transcript": label["transcription"]}
-                turns.append(turn | {"state": state} | answer)
+                turn = {"user": heard[0] if heard else "", "hypotheses": heard, "confidences": confidences}
+                turns.append(turn | {"transcript": label["transcription"], "state": state} | answer)
             yield {"id": log["session-id"], "turns": turns}
 
     def schema(self) -> Schema:

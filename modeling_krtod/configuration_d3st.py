@@ -35,8 +35,10 @@ class D3STConfig(T5PartConfig):
         predict_changes: Show the state so far and predict what changed, instead of the whole state.
         history_turns: How many exchanges are read before the last. `None` reads all that fit.
         alternative_words: How many words from the recogniser's other hypotheses are read.
+        read_confidences: Also read which words the recogniser doubts, where a turn has `confidences`.
         max_input_tokens: Past this, a dialog loses its oldest turns.
         name_similarity: The Levenshtein ratio from which a name is repaired. `None` repairs no misheard names.
+        only_listed_names: A slot's name list is complete, so a value that repair cannot match to it is ignored.
         time_format: "12h" or "24h", the form of times in a state. `None` leaves them as they were said.
         name_list_bytes: The size of the packed name list, which is saved with the weights.
     """
@@ -48,8 +50,10 @@ class D3STConfig(T5PartConfig):
     predict_changes: bool = False
     history_turns: int | None = None
     alternative_words: int = 0
+    read_confidences: bool = False
     max_input_tokens: int = 1024
     name_similarity: float | None = 0.85
+    only_listed_names: bool = False
     time_format: str | None = None
     name_list_bytes: int = 0
 

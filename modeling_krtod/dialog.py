@@ -50,6 +50,10 @@ def _is_texts(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
+def _is_probability(value: Any) -> bool:
+    return isinstance(value, int | float) and 0 <= value <= 1
+
+
 def _is_spellings(value: Any) -> bool:
     return isinstance(value, str) or (_is_texts(value) and bool(value))
 
@@ -92,6 +96,7 @@ TURN_FIELDS: dict[str, _Rule] = {
     "facts": _FACTS,
     "acts": _TEXTS,
     "hypotheses": _TEXTS,
+    "confidences": (list, _is_probability, "a list of numbers from 0 to 1"),
     "state": (dict, _is_spellings, "an object that gives each slot a text or a list of accepted spellings"),
     "intents": (dict, _is_text, "an object that gives each service the name of an intent"),
     "requested": (list, _is_spellings, "a list of values, each a text or a list of accepted spellings"),
@@ -130,6 +135,8 @@ def validate_dialog(dialog: Any, where: str = "dialog") -> None:
         if "user" not in turn:
             raise InputError(f'{where}, turn {number}: no `user`. Add it, as "" where the agent speaks first.')
         _check_fields(turn, TURN_FIELDS, f"{where}, turn {number}")
+        if "confidences" in turn and len(turn["confidences"]) != len(turn.get("hypotheses", ())):
+            raise InputError(f"{where}, turn {number}: `confidences` needs one number for each of `hypotheses`.")
 
 
 def speaker_role(speaker: str) -> str | None:

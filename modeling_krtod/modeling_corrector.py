@@ -73,7 +73,8 @@ def checked(
 
 def as_corrected(turn: Turn, text: str) -> Turn:
     """The turn that the tracker gets. What was heard stays among the hypotheses, in case the correction is wrong."""
-    return turn | {"user": text, "hypotheses": [turn["user"], *(turn.get("hypotheses") or ())]}
+    heard = [] if turn.get("confidences") else [turn["user"]]  # A list with confidences is whole.
+    return turn | {"user": text, "hypotheses": [*heard, *(turn.get("hypotheses") or ())]}
 
 
 class ASRCorrector(T5Part):

@@ -107,7 +107,10 @@ class D3STTracker(T5Part):
                 update = updates.get(row, {})
                 repairs = _repairs(update, turns, schema, repairer) if repair else []
                 before = values[row] if self.config.predict_changes or row not in updates else {}
-                values[row] = updated(before, update | {made.slot: made.after for made in repairs})
+                update = update | {made.slot: made.after for made in repairs}
+                if repair and self.config.only_listed_names:
+                    update = {k: v for k, v in update.items() if not (v and repairer.is_unlisted(schema.slots[k], v))}
+                values[row] = updated(before, update)
                 results[row].append(schema.split(values[row]) | {"repairs": [made._asdict() for made in repairs]})
         return results
 

@@ -22,7 +22,7 @@ TRACKING_TASK = "dialog-state-tracking"
 AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3")
 DIALOGS_AT_ONCE = 2048
 _CACHED_CALLS = 1024
-_READ = ("user", "hypotheses", "system")
+_READ = ("user", "hypotheses", "confidences", "system")
 _OPTIONS = {
     "preprocess": ("services", "recognizer", "language"),
     "forward": ("schema", "names", "correct", "track", "repair", "state", "intents"),

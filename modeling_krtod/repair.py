@@ -140,6 +140,11 @@ class Repairer:
             after, reason = self._normal_form(slot, value)
         return Repair(slot.key, value, after, reason) if after and after != value else None
 
+    def is_unlisted(self, slot: Slot, value: str) -> bool:
+        """Whether the slot has a name list, and that lacks `value`."""
+        listed = self.names.index(slot.key).spellings
+        return bool(listed) and not slot.options and value != DONTCARE and mention_key(value) not in listed
+
     def _normal_form(self, slot: Slot, value: str) -> tuple[str | None, str]:
         if slot.is_time:
             time = parse_time(value)

@@ -1,6 +1,6 @@
 """The tracker's output language. `write` and `read` are inverses, and `choices` is the decoding constraint."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from .processing_d3st import Passage
 from .schema import Slot
 from .spoken_forms import parse_number, parse_time
 
-__all__ = ["Field", "StateGrammar", "Update"]
+__all__ = ["Field", "StateGrammar", "Update", "closest_span", "spans_of"]
 
 LONGEST_VALUE = 24
 """In tokens."""
@@ -72,6 +72,18 @@ def _likeness(label: str, span: str) -> float:
     return fuzz.ratio(mention_key(label), mention_key(span))
 
 
+def spans_of(passages: Iterable[Passage]) -> dict[Tokens, str]:
+    """What can be copied from `passages`. Where two spellings have the same tokens, the later one."""
+    return {tokens: value for passage in passages for tokens, value in _spans(passage)}
+
+
+def closest_span(spans: Mapping[Tokens, str], spellings: Sequence[str | None]) -> Tokens | None:
+    """The span that says a label, given as its accepted spellings, if one does."""
+    scored = ((_likeness(label, span), tokens) for label in filter(None, spellings) for tokens, span in spans.items())
+    likeness, tokens = max(scored, key=lambda pair: pair[0], default=(0, ()))
+    return tokens if likeness >= LEAST_LIKENESS else None
+
+
 class _Reading(NamedTuple):
     """A text read so far. `candidates` are the ways to finish a label or, after one, the value of the slot `key`."""
 
@@ -89,8 +101,7 @@ class StateGrammar:
 
     @cached_property
     def spans(self) -> dict[Tokens, str]:
-        """Where two spellings have the same tokens, the later one."""
-        return {tokens: value for passage in self.passages for tokens, value in _spans(passage)}
+        return spans_of(self.passages)
 
     def _values(self, field: Field) -> Mapping[Tokens, str | None]:
         return field.choices if field.slot.options else {**self.spans, **field.choices}
@@ -101,12 +112,7 @@ class StateGrammar:
         for spelling in spellings:
             if tokens := field.choice(spelling):
                 return tokens
-        if field.slot.options:
-            return None
-        labels = filter(None, spellings)
-        scored = ((_likeness(label, span), tokens) for label in labels for tokens, span in self.spans.items())
-        likeness, tokens = max(scored, key=lambda pair: pair[0], default=(0, ()))
-        return tokens if likeness >= LEAST_LIKENESS else None
+        return None if field.slot.options else closest_span(self.spans, spellings)
 
     def write(self, labels: Mapping[str, Sequence[str | None]]) -> tuple[Tokens, list[str]]:
         """The target for `labels`, and the keys of those that it could say."""

@@ -12,6 +12,7 @@ from .configuration_d3st import D3STConfig
 from .continuation import Tokens
 from .dialog import Turn
 from .errors import InputError
+from .hypotheses import doubts
 from .processing_d3st import D3STProcessor, Passage
 from .schema import DONTCARE, Slot, Values, name_words
 from .state_grammar import Field, StateGrammar
@@ -123,14 +124,11 @@ class Prompter:
             tokens += [*label, *value]
         return (*tokens, self.processor.end), passages
 
-    def alternatives(self, turn: Turn) -> str:
-        """The words that only the recogniser's other hypotheses have: nearly all that they add, in few tokens."""
-        heard = set(turn["user"].split())
-        others = dict.fromkeys(word for text in turn.get("hypotheses") or () for word in text.split())
-        return " ".join([word for word in others if word not in heard][: self.config.alternative_words])
+    def _doubts(self, turn: Turn) -> dict[str, str]:
+        return doubts(turn, self.config.alternative_words, self.config.read_confidences)
 
     def is_silent(self, turn: Turn) -> bool:
-        return not (turn["user"].strip() or self.alternatives(turn))
+        return not (turn["user"].strip() or self._doubts(turn))
 
     def __call__(
         self, slots: tuple[Slot, ...], turns: Sequence[Turn], before: Values, shuffle: random.Random | None = None
@@ -144,7 +142,7 @@ class Prompter:
         room = self.config.max_input_tokens - len(layout.tokens) - len(state)
         parts: list[Tokens] = []
         said: list[Passage] = []
-        for role, text in reversed([*earlier, ("user", turns[-1]["user"]), ("or", self.alternatives(turns[-1]))]):
+        for role, text in reversed([*earlier, ("user", turns[-1]["user"]), *self._doubts(turns[-1]).items()]):
             if not text:
                 continue
             part = (*self._tokens(f"{role}:"), *self._tokens(text), self.processor.end)

@@ -29,6 +29,7 @@ class SpokenMessage(Message):
     content: Text = ""
     audio: Base64Bytes | None = None
     hypotheses: Texts | None = None
+    confidences: list[float] | None = Field(None, max_length=MAX_LISTED)
 
 
 class KnownFact(_Content):

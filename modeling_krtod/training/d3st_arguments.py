@@ -22,8 +22,10 @@ class D3STArguments(RecipeArguments):
     predict_changes: bool = setting(False, "Show the state so far, and predict only what changed.")
     history_turns: int | None = setting(None, "Exchanges read before the last. Default: all that fit.")
     alternative_words: int = setting(0, "How many words of the recogniser's other hypotheses the tracker reads.")
+    read_confidences: bool = setting(False, "Tell the tracker which words the recogniser doubts.")
     max_input_tokens: int = setting(1024, "Past this, a dialog loses its oldest turns.")
     name_similarity: float | None = setting(0.85, "The Levenshtein ratio from which a misheard name is repaired.")
+    only_listed_names: bool = setting(False, "The name lists are complete: ignore a value that matches no name.")
     time_format: str | None = setting(None, "The form of times in a state. Default: as said.", choices=TIME_FORMATS)
 
     tracker_examples: int | None = setting(None, "Train on this many turns, instead of num_train_epochs.")

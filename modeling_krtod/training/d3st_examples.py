@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..modeling_corrector import ASRCorrector, as_corrected, is_grounded
 from ..processing_d3st import D3STProcessor
 from ..schema import Schema, Values
+from ..state_grammar import closest_span, spans_of
 from ..state_prompts import Prompter, updated
 
 __all__ = ["CorrectorExamples", "Example", "ExampleStream", "Examples", "TrackerExamples", "balance_services"]
@@ -65,6 +66,7 @@ class TrackerExamples:
             turns = [_respelled(turn) if rng.random() < RESPELLED_SHARE else turn for turn in turns]
         only_changes = self.prompter.config.predict_changes
         values: Values = {}
+        spoken: dict[Tokens, str] = {}
         knows_before = True
         for index, turn in enumerate(turns):
             if "state" not in turn:
@@ -77,7 +79,13 @@ class TrackerExamples:
             changes = {key: spellings for key, spellings in labels.items() if values.get(key) not in spellings}
             changes |= {key: [None] for key in values if key not in labels}
             prompt = self.prompter(slots, turns[: index + 1], values, rng if self.shuffle_indices else None)
-            targets = list((changes if only_changes else labels).items())
+            spoken |= spans_of([self.prompter.processor.passage(turn.get("transcript", ""))])
+            # An option that was said but never heard could only be guessed, and most guesses are wrong.
+            targets = [
+                (key, spellings)
+                for key, spellings in (changes if only_changes else labels).items()
+                if not closest_span(spoken, spellings) or closest_span(prompt.grammar.spans, spellings)
+            ]
             if self.random_order:
                 rng.shuffle(targets)
             target, said = prompt.grammar.write(dict(targets))

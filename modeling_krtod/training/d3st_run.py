@@ -32,8 +32,10 @@ _TRACKER_SETTINGS = (
     "predict_changes",
     "history_turns",
     "alternative_words",
+    "read_confidences",
     "max_input_tokens",
     "name_similarity",
+    "only_listed_names",
     "time_format",
 )
 

@@ -20,6 +20,7 @@ from ..saving import atomic_writer
 __all__ = ["SpeechNoise", "Voice", "add_speech_noise"]
 
 BATCH_SIZE = 8
+_N_BEST = ("hypotheses", "confidences")
 
 
 class Voice:
@@ -93,7 +94,7 @@ def add_speech_noise(dialogs: Iterable[Dialog], noise: Callable[[Sequence[str]],
     for dialog in dialogs:
         said = [turn.get("transcript", turn["user"]) for turn in dialog["turns"]]
         turns = [
-            {name: value for name, value in turn.items() if name != "hypotheses"} | {"user": heard, "transcript": text}
+            {name: value for name, value in turn.items() if name not in _N_BEST} | {"user": heard, "transcript": text}
             for turn, text, heard in zip(dialog["turns"], said, noise(said), strict=True)
         ]
         yield dialog | {"turns": turns}

@@ -6,6 +6,8 @@ describe_slots: false
 predict_changes: true
 history_turns: 0
 alternative_words: 6
+read_confidences: true
+only_listed_names: true
 tracker_examples: 12800
 per_device_train_batch_size: 16
 unchanged_share: 0.5
