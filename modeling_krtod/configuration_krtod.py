@@ -19,6 +19,8 @@ class KRTODRetrieverConfig(VersionedConfig):
         encoder_config: Any BERT-style encoder's.
         layout: "packed" encodes the context once for all facts. In "pair", the paper's, it also sees each fact.
         threshold: The probability from which a fact is selected.
+        has_rescorer: Whether there are weights for comparing facts with each other. The paper has none.
+        rescored_facts: How many of a turn's best facts they compare. With 0, every score is Eq. 4's.
     """
 
     model_type = "krtod_retriever"
@@ -27,10 +29,14 @@ class KRTODRetrieverConfig(VersionedConfig):
     encoder_config: PreTrainedConfig | dict | None = None
     layout: str = "packed"
     threshold: float = 0.5
+    has_rescorer: bool = False
+    rescored_facts: int = 0
 
     def __post_init__(self, **kwargs: Any) -> None:
         if self.layout not in RETRIEVER_LAYOUTS:
             raise InputError(f"The retriever's layout is {self.layout!r}; choose from {', '.join(RETRIEVER_LAYOUTS)}.")
+        if self.rescored_facts and not self.has_rescorer:
+            raise InputError("This retriever has no rescorer, so `rescored_facts` must be 0.")
         super().__post_init__(**kwargs)
 
 

@@ -12,6 +12,7 @@ from transformers.utils import ModelOutput
 
 from .configuration_krtod import KRTODConfig
 from .modeling_generator import KRTODGenerator, Row
+from .modeling_rescorer import Lineup
 from .modeling_retriever import KRTODRetriever, Pair
 from .pipeline_dialog import DIALOG_TASK, KnowledgeDialogPipeline
 from .pretrained import PortableModel
@@ -24,6 +25,7 @@ class KRTODOutput(ModelOutput):
     fact_logits: torch.Tensor | None = None
     generator_log_likelihoods: torch.Tensor | None = None
     inference_log_likelihoods: torch.Tensor | None = None
+    rescored_logits: torch.Tensor | None = None
 
 
 class KRTODModel(PortableModel):
@@ -73,11 +75,16 @@ class KRTODModel(PortableModel):
         super().save_pretrained(save_directory, *args, state_dict=weights, **kwargs)
 
     def forward(
-        self, pairs: Sequence[Pair] = (), generator_rows: Sequence[Row] = (), inference_rows: Sequence[Row] = ()
+        self,
+        pairs: Sequence[Pair] = (),
+        generator_rows: Sequence[Row] = (),
+        inference_rows: Sequence[Row] = (),
+        lineups: Sequence[Lineup] = (),
     ) -> KRTODOutput:
-        """Run each part on its inputs, which `KRTODProcessor` builds."""
+        """Run each part on its inputs, which `KRTODProcessor` builds. `lineups` are the rescorer's."""
         return KRTODOutput(
             fact_logits=self.retriever(pairs).logits if pairs else None,
+            rescored_logits=self.retriever.rescorer(lineups) if lineups else None,
             generator_log_likelihoods=self.generator(generator_rows).log_likelihoods if generator_rows else None,
             inference_log_likelihoods=self.inference_model(inference_rows).log_likelihoods if inference_rows else None,
         )

@@ -15,6 +15,7 @@ from transformers.utils import ModelOutput
 
 from .configuration_krtod import KRTODRetrieverConfig
 from .continuation import Tokens
+from .modeling_rescorer import FactRescorer
 from .packing import TokenTree
 from .prepared_weights import prepared_weights
 from .pretrained import PortableModel
@@ -42,7 +43,10 @@ class Pair(NamedTuple):
 
 @dataclass
 class KRTODRetrieverOutput(ModelOutput):
+    """`vectors` are the x of Eq. 4."""
+
     logits: torch.Tensor
+    vectors: torch.Tensor | None = None
 
 
 class KRTODRetriever(PortableModel):
@@ -59,6 +63,7 @@ class KRTODRetriever(PortableModel):
             self.backbone.pooler = None
         self.recency = nn.Embedding(RECENCY_LEVELS, self.backbone.get_input_embeddings().embedding_dim)
         self.head = nn.Linear(self.backbone.config.hidden_size, 1)
+        self.rescorer: Any = FactRescorer(self.head.in_features) if config.has_rescorer else None
         self.post_init()
 
     @classmethod
@@ -68,6 +73,11 @@ class KRTODRetriever(PortableModel):
         packs = backbone.config.model_type in _PACKABLE and layout in (None, "packed")
         layout = "packed" if packs else "pair" if layout in (None, "packed") else layout
         return cls(KRTODRetrieverConfig(encoder_config=backbone.config, layout=layout), backbone)
+
+    def reset_rescorer(self, has_rescorer: bool) -> None:
+        """Drop the rescorer, which suits only the encoder that it was trained on, and perhaps start a new one."""
+        self.rescorer = FactRescorer(self.head.in_features).to(self.head.weight) if has_rescorer else None
+        self.config.has_rescorer, self.config.rescored_facts = has_rescorer, 0
 
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:
@@ -80,16 +90,23 @@ class KRTODRetriever(PortableModel):
     def forward(self, pairs: Sequence[Pair]) -> KRTODRetrieverOutput:
         """Eq. 4: the logit W x + b of each pair, where x is the mean of the encoder's output."""
         pool = self._pool_packed if self.config.layout == "packed" else self._pool_pairs
-        return KRTODRetrieverOutput(logits=self.head(pool(pairs))[:, 0].float())
+        vectors = pool(pairs)
+        return KRTODRetrieverOutput(logits=self.head(vectors)[:, 0].float(), vectors=vectors)
+
+    def score(self, pairs: Sequence[Pair]) -> list[float]:
+        """The logits of any number of pairs."""
+        return self.encode(pairs)[1].tolist()
 
     @torch.no_grad()
-    def score(self, pairs: Sequence[Pair]) -> list[float]:
-        """The logits of any number of pairs, in bounded memory."""
+    def encode(self, pairs: Sequence[Pair]) -> tuple[torch.Tensor, torch.Tensor]:
+        """The vectors and logits of any number of pairs, a chunk at a time."""
+        if not pairs:
+            return torch.zeros(0, self.head.in_features), torch.zeros(0)
         size = 256 if self.config.layout == "packed" else 32
         size *= 1 if self.device.type == "cpu" else 16
         with prepared_weights(self.backbone):
-            chunks = [self(pairs[start : start + size]).logits for start in range(0, len(pairs), size)]
-        return torch.cat(chunks).tolist() if chunks else []
+            chunks = [self(pairs[start : start + size]) for start in range(0, len(pairs), size)]
+        return torch.cat([chunk.vectors for chunk in chunks]), torch.cat([chunk.logits for chunk in chunks])
 
     def embed(self, tokens: torch.Tensor, recency: torch.Tensor) -> dict[str, torch.Tensor]:
         """The backbone's inputs. `recency` is -1 for tokens of the context."""

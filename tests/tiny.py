@@ -120,6 +120,7 @@ def command_line(backbones, folder, **settings):
         "test_file": write_jsonl(folder / "test.jsonl", make_dialogs(3, 4)),
         "output_dir": folder / "run",
         "retriever_epochs": 1,
+        "rescorer_epochs": 2,
         "num_train_epochs": 1,
         "jsa_epochs": 2,
         "eval_strategy": "no",

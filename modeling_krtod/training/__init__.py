@@ -4,6 +4,7 @@ from .arguments import RecipeArguments
 from .jsa_arguments import JSAArguments
 from .jsa_trainer import JSATrainer
 from .recipe import main
+from .rescorer_trainer import RescorerTrainer
 from .retriever_trainer import RetrieverTrainer
 from .sampler import Draw, MISSampler, PseudoLabelSampler, Sampler, UnlabelledTurn
 
@@ -14,6 +15,7 @@ __all__ = [
     "MISSampler",
     "PseudoLabelSampler",
     "RecipeArguments",
+    "RescorerTrainer",
     "RetrieverTrainer",
     "Sampler",
     "UnlabelledTurn",

@@ -37,6 +37,10 @@ class JSAArguments(RecipeArguments):
     retriever_batch_size: int | None = setting(None, "Dialogs a device for the retriever, if it differs.")
     retriever_negatives: int = setting(16, "About how many of a turn's other facts each step contrasts it with.")
     recall_weight: float = setting(1.0, "The beta of the F-score for which the retriever's threshold is tuned.")
+    rescorer_epochs: float = setting(24.0, "Passes of the rescorer, which compares the best facts. The paper has 0.")
+    rescorer_learning_rate: float = setting(3e-3, "The rescorer's peak learning rate.")
+    rescorer_batch_size: int = setting(16, "Dialogs a device for the rescorer.")
+    rescored_facts: int = setting(16, "How many of a turn's best facts the rescorer compares.")
 
     per_device_train_batch_size: int = setting(4, "Dialogs a device in each step.")
     learning_rate: float = setting(2e-4, "The peak learning rate of supervised pre-training.")
@@ -57,6 +61,8 @@ class JSAArguments(RecipeArguments):
         self.require(
             "at least 1", lambda value: value >= 1, "num_proposals", "retriever_negatives", "retriever_batch_size"
         )
+        self.require("at least 1", lambda value: value >= 1, "rescorer_batch_size", "rescored_facts")
+        self.require("0 or more", lambda value: value >= 0, "rescorer_epochs")
         self.require("at least 8", lambda value: value >= 8, "max_retriever_tokens")
         self.require("0 or more", lambda value: value >= 0, "unlabelled_ratio", "retriever_epochs", "jsa_epochs")
         self.require(f"one of {', '.join(METHODS)}", METHODS.__contains__, "method")

@@ -1,11 +1,11 @@
-"""Every stage of JSA-KRTOD: retriever, supervised pre-training, JSA, evaluation and export."""
+"""Every stage of JSA-KRTOD: retriever, rescorer, supervised pre-training, JSA, evaluation and export."""
 
 import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, IntervalStrategy
 
 from ..dialog import Dialog
 from ..errors import InputError
@@ -20,6 +20,7 @@ from .jsa_arguments import JSAArguments
 from .jsa_data import Joined, JSAData, load_jsa_data
 from .jsa_trainer import JSATrainer
 from .printing import conversation_text, score_table
+from .rescorer_trainer import RescorerTrainer
 from .retriever_trainer import RetrieverTrainer, retrieval_turns
 from .run import Run
 from .splits import View
@@ -106,15 +107,28 @@ def _train(run: Run, args: JSAArguments, data: JSAData) -> dict[str, Any]:
         bot = KnowledgeDialogPipeline(model.eval(), processor=processor, device=args.device)
         return run.score(bot.predict, data.test or data.validation, name)
 
-    model = run.stage(
+    def train_retrieval(name: str, model: KRTODModel, trainer: type[RetrieverTrainer], **settings: Any) -> KRTODModel:
+        make_trainer = partial(trainer, train_dataset=View(data.labelled, with_kb), **shared)
+        best = {"metric_for_best_model": "retrieval_f_score", "greater_is_better": True}
+        return run.stage(name, model, make_trainer, **best, **settings)
+
+    model = train_retrieval(
         "retriever",
         model,
-        partial(RetrieverTrainer, train_dataset=View(data.labelled, with_kb), **shared),
+        RetrieverTrainer,
         num_train_epochs=retriever_epochs,
         learning_rate=args.retriever_learning_rate,
         per_device_train_batch_size=args.retriever_batch_size or args.per_device_train_batch_size,
-        metric_for_best_model="retrieval_f_score",
-        greater_is_better=True,
+    )
+    model = train_retrieval(
+        "rescorer",
+        model,
+        RescorerTrainer,
+        num_train_epochs=args.rescorer_epochs if retriever_epochs else 0,
+        learning_rate=args.rescorer_learning_rate,
+        per_device_train_batch_size=args.rescorer_batch_size,
+        weight_decay=0.1,
+        eval_strategy=IntervalStrategy.NO,  # Validating would take longer than training.
     )
     model = train_language_models("supervised", model, data.labelled, method="labelled_only")
     results: dict[str, Any] = {"method": args.method if has_last_stage else "labelled_only"}

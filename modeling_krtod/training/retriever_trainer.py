@@ -70,6 +70,11 @@ class RetrieverTrainer(StageTrainer):
     """Trains a `KRTODModel`'s retriever on dialogs that have a KB and fact labels. Validating sets its threshold."""
 
     arguments_class = JSAArguments
+    trains_rescorer = False
+
+    def __init__(self, model: Any, *args: Any, **kwargs: Any) -> None:
+        model.retriever.reset_rescorer(self.trains_rescorer)
+        super().__init__(model, *args, **kwargs)
 
     def trained_parts(self, model: Any) -> list[torch.nn.Module]:
         return [model.retriever]

@@ -18,10 +18,9 @@ def _parts(model: nn.Module) -> list[PortableModel]:
 def prepare_weights(model: PortableModel, trained: Iterable[nn.Module], args: RecipeArguments) -> None:
     """Freeze all of `model` but the `trained` parts, and set those up as `args` say."""
     model.requires_grad_(False)
-    for part in (part for module in trained for part in _parts(module)):
+    for part in (part for module in trained for part in _parts(module.requires_grad_(True))):
         if args.lora_rank and not part.config.lora_rank:
             part.add_lora(args.lora_rank)
-        part.requires_grad_(True)
         for backbone in part.backbones():
             if part.config.lora_rank:
                 for name, weight in backbone.named_parameters():

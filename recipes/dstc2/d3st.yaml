@@ -8,7 +8,7 @@ history_turns: 0
 alternative_words: 6
 read_confidences: true
 only_listed_names: true
-tracker_examples: 12800
+tracker_examples: 19200
 per_device_train_batch_size: 16
 unchanged_share: 0.5
 learning_rate: 3e-3

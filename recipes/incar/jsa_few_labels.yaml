@@ -7,6 +7,7 @@ max_retriever_tokens: 64
 retriever_epochs: 4
 retriever_learning_rate: 1.5e-4
 retriever_negatives: 12
+rescorer_epochs: 0  # The table is of the paper's system.
 per_device_train_batch_size: 2
 num_train_epochs: 3
 learning_rate: 2e-4

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from modeling_krtod import D3STConfig, InputError, Schema
+from modeling_krtod.modeling_corrector import as_corrected
 from modeling_krtod.state_prompts import Prompter
 from modeling_krtod.training.d3st_examples import ExampleStream, TrackerExamples, balance_services
 
@@ -107,6 +108,31 @@ def test_what_cannot_fit_is_refused():
 def test_only_new_words_of_other_hypotheses_are_read():
     turn = {"user": "in the mouth", "hypotheses": ["in the mouth", "in the south", "a south west"]}
     assert text_of(prompter("named changes", alternative_words=2)(SLOTS, [turn], {}).tokens).endswith("or: south a</s>")
+
+
+def test_confidences_sort_words_by_how_much_the_recogniser_doubts_them():
+    hypotheses = ["in the north please", "in the south please", "in the south", "in the west please"]
+    turn = {"user": hypotheses[0], "hypotheses": hypotheses, "confidences": [0.25, 0.1, 0.1, 0.05]}
+
+    def prompt(turn, **settings):
+        return text_of(prompter("named changes", alternative_words=2, **settings)(SLOTS, [turn], {}).tokens)
+
+    doubts = "likely: please</s> unsure: north south</s> or: west</s>"
+    assert prompt(turn, read_confidences=True).endswith(f"user: in the north please</s> {doubts}")
+    assert prompt(as_corrected(turn, "in the south"), read_confidences=True).endswith(f"in the south</s> {doubts}")
+    assert prompt(turn).endswith("please</s> or: south west</s>")
+    assert prompt({"user": hypotheses[0], "hypotheses": hypotheses}, read_confidences=True) == prompt(turn)
+
+
+def test_an_option_that_was_said_but_not_heard_is_not_guessed_until_someone_repeats_it():
+    state = {"table-area": "north", "table-price": "cheap"}
+    turns = [
+        {"user": "thank you", "transcript": "in the north any price", "system": "okay", "state": state},
+        {"user": "please", "transcript": "please", "system": "in the north", "state": state},
+        {"user": "okay", "transcript": "okay", "state": state},
+    ]
+    found = TrackerExamples(prompter("named changes"), SCHEMA)({"id": "d", "turns": turns}, random.Random(0))
+    assert [text_of(one.target) for one in found] == ["table price: cheap;</s>", "</s>", "table area: north;</s>"]
 
 
 def test_examples_hold_the_changes_and_skip_turns_after_an_unlabelled_one():

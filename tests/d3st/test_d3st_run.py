@@ -65,6 +65,8 @@ def test_a_given_state_stands_for_the_earlier_turns(tracker):
         (CONVERSATION, {"state": {"table-area": "up"}}, "'up'.*north"),
         (CONVERSATION, {"names": {"table-nam": ["x"]}}, "table-nam'"),
         (CONVERSATION, {"shema": "x"}, "shema"),
+        ([CONVERSATION[0] | {"hypotheses": ["a", "b"], "confidences": [1]}], {}, "one number for each"),
+        ([CONVERSATION[0] | {"hypotheses": ["a"], "confidences": [-0.3]}], {}, "from 0 to 1"),
         ([], {}, "empty"),
         (3, {}, "list of messages"),
     ],
