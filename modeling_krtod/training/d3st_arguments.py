@@ -36,7 +36,8 @@ class D3STArguments(RecipeArguments):
     replace_values: bool = setting(
         False, "Swap names and times: afresh each epoch, and once in the validation dialogs."
     )
-    invented_share: float = setting(0.5, "The share of swapped-in proper names that get a word from another name.")
+    invented_share: float = setting(0.5, "The share of swapped-in proper names that are made up; more for short lists.")
+    kept_share: float = setting(0.3, "The share of names that a training dialog keeps when the others are swapped.")
 
     corrector_name_or_path: str | None = setting(None, "A T5 or FLAN-T5. Default: no corrector.")
     num_hypotheses: int = setting(1, "How many of the recogniser's hypotheses the corrector reads.")
@@ -59,7 +60,6 @@ class D3STArguments(RecipeArguments):
         )
         self.require("at least 1", lambda value: value >= 1, *counts)
         self.require("0 or more", lambda value: value >= 0, "history_turns", "alternative_words", "corrector_epochs")
-        self.require(
-            "from 0 to 1", lambda value: 0 <= value <= 1, "unchanged_share", "invented_share", "max_changed_share"
-        )
+        shares = ("unchanged_share", "invented_share", "kept_share", "max_changed_share")
+        self.require("from 0 to 1", lambda value: 0 <= value <= 1, *shares)
         super().__post_init__()

@@ -98,7 +98,7 @@ def load_d3st_data(args: D3STArguments) -> D3STData:
         if not (names.names or args.time_format):
             raise InputError("replace_values has nothing to draw from. Set names_file, or time_format for times.")
         seen, unseen = _hold_out(names)
-        replacer = ValueReplacer(schemas["train"], seen.names, args.time_format, args.invented_share)
+        replacer = ValueReplacer(schemas["train"], seen.names, args.time_format, args.invented_share, args.kept_share)
         fixed = ValueReplacer(schemas["validation"], unseen.names, args.time_format, args.invented_share)
         validation = [fixed(dialog, random.Random(dialog["id"])) for dialog in validation]
 

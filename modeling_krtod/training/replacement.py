@@ -12,6 +12,7 @@ from ..spoken_forms import Time, number_words, parse_time
 __all__ = ["ValueReplacer", "say_time"]
 
 DAY = 24 * 60
+_LONG_LIST = 100
 _TEXTS = ("user", "system", "transcript")
 _CLOCK = re.compile(r"(?<![\w:.])\d\d?(?:(?::\d\d)? ?[ap](?:m\b|\.m\.)|:\d\d(?![\d:]))", re.IGNORECASE)
 
@@ -75,26 +76,34 @@ class ValueReplacer:
     """
 
     def __init__(
-        self, schema: Schema, names: Mapping[str, Sequence[str]], time_format: str | None, invented_share: float = 0.0
+        self,
+        schema: Schema,
+        names: Mapping[str, Sequence[str]],
+        time_format: str | None,
+        invented_share: float = 0.0,
+        kept_share: float = 0.0,
     ) -> None:
         free = {key: slot for key, slot in schema.slots.items() if not slot.options}
         self.names = {key: values for key, values in names.items() if key in free and values}
         self.proper_slots = {key for key, slot in free.items() if slot.is_about("name")}
         self.words = sorted({word for values in self.names.values() for name in values for word in name.split()})
+        # With repeats, so that "the", "and" and "house" are as common as in real names.
+        self.proper_words = " ".join(n for key in sorted(self.proper_slots) for n in self.names.get(key, ())).split()
         self.time_slots = {key for key, slot in free.items() if slot.is_time}
-        self.time_format, self.invented_share = time_format, invented_share
+        self.time_format, self.invented_share, self.kept_share = time_format, invented_share, kept_share
 
     def __call__(self, dialog: Dialog, rng: random.Random) -> Dialog:
         return self._replace_times(self._replace_names(dialog, rng), rng)
 
-    def _draw(self, slot: str, rng: random.Random) -> str:
-        """A short list would be learned by heart, so some proper names get a word from any of the lists."""
-        name = rng.choice(self.names[slot])
-        if slot not in self.proper_slots or rng.random() >= self.invented_share:
-            return name
-        words = name.split()
-        words[rng.randrange(max(len(words) - 1, 1))] = rng.choice(self.words)
-        return " ".join(words)
+    def _draw(self, slot: str, old: str, rng: random.Random) -> str:
+        """A list would be learned by heart, so some proper names are made up, and the shorter the list the more."""
+        listed = self.names[slot]
+        if slot not in self.proper_slots or rng.random() >= self.invented_share ** min(len(listed) / _LONG_LIST, 1):
+            return rng.choice(listed)
+        words = [rng.choice(self.proper_words) for _ in range(rng.choice([0, 0, 1, 1, 2]))]
+        words.insert(rng.randint(min(len(words), 1), len(words)), rng.choice(self.words))
+        kind = old.split()[1:][-1:]  # The "museum" of "scott polar museum".
+        return " ".join(words + kind if rng.random() < 0.5 else words)
 
     def _replace_names(self, dialog: Dialog, rng: random.Random) -> Dialog:
         values = [(index, slot, spellings) for index, slot, spellings in _values(dialog) if slot not in self.time_slots]
@@ -109,17 +118,17 @@ class ValueReplacer:
             keys = set(map(mention_key, spellings))
             group = frozenset(keys.union(*(groups.get(key, ()) for key in keys)))
             groups |= dict.fromkeys(group, group)
-        named = [(index, slot, groups[mention_key(spellings[0])]) for index, slot, spellings in values]
-        settled = {group for index, slot, group in named if slot not in self.names or not group & said[index]}
+        named = [(index, slot, spellings[0], groups[mention_key(spellings[0])]) for index, slot, spellings in values]
+        settled = {group for index, slot, _, group in named if slot not in self.names or not group & said[index]}
         new: dict[str, str] = {}
         taken = set(groups)
-        for _, slot, group in named:
-            if group not in settled:
-                settled.add(group)
-                draws = (self._draw(slot, rng) for _ in range(8))
+        for _, slot, old, group in named:
+            if group not in settled and rng.random() >= self.kept_share:
+                draws = (self._draw(slot, old, rng) for _ in range(8))
                 if name := next((name for name in draws if mention_key(name) not in taken), None):
                     taken.add(mention_key(name))
                     new |= dict.fromkeys(group, name)
+            settled.add(group)
 
         def replace_in(text: str) -> str:
             for start, end, value in reversed(finder.find(text)):

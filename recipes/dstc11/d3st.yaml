@@ -5,8 +5,8 @@ output_dir: runs/dstc11
 describe_slots: false
 predict_changes: true
 history_turns: 0
-tracker_examples: 52800
-per_device_train_batch_size: 24
+tracker_examples: 17600
+per_device_train_batch_size: 16
 unchanged_share: 0.6
 balance_services: true
 replace_values: true

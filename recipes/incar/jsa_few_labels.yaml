@@ -1,4 +1,4 @@
-# In-Car with a tenth of the labels: the first two stages, from which jsa_last_stage.yaml goes on.
+# In-Car with a tenth of the labels: the supervised stages, from which jsa_last_stage.yaml goes on.
 dataset_name: incar
 output_dir: runs/incar-few-labels
 labelled_share: 0.1

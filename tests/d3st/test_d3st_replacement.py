@@ -73,3 +73,20 @@ def test_a_value_that_the_text_does_not_say_is_kept():
     assert REPLACER({"turns": turns}, random.Random(0))["turns"] == [
         turns[0] | {"state": state | {"table-time": "12:00 pm"}}
     ]
+
+
+def drawn_names(names, count=300, **shares):
+    replacer, rng = ValueReplacer(SCHEMA, names, None, **shares), random.Random(0)
+    dialog = {"turns": [{"user": "at acorn inn", "state": {"table-name": "acorn inn"}}]}
+    return [replacer(dialog, rng)["turns"][0]["state"]["table-name"] for _ in range(count)]
+
+
+def test_some_names_are_kept():
+    assert 60 < drawn_names({"table-name": NEW}, kept_share=0.3).count("acorn inn") < 120
+
+
+def test_a_short_list_does_not_narrow_the_names_that_are_trained_on():
+    places = [f"place{number}" for number in range(500)]
+    short = drawn_names({"table-name": NEW, "taxi-destination": places}, invented_share=0.5)
+    assert sum(name in NEW for name in short) < 30 and len(set(short)) > 250
+    assert 120 < sum(name in places for name in drawn_names({"table-name": places}, invented_share=0.5)) < 220
