@@ -104,15 +104,25 @@ class D3STTracker(T5Part):
             updates = {row: prompts[row].grammar.read(tokens) for row, tokens in decoded.items()}
             answers |= {} if self.config.predict_changes else decoded
             for row, turns in histories.items():
-                update = updates.get(row, {})
-                repairs = _repairs(update, turns, schema, repairer) if repair else []
                 before = values[row] if self.config.predict_changes or row not in updates else {}
-                update = update | {made.slot: made.after for made in repairs}
-                if repair and self.config.only_listed_names:
-                    update = {k: v for k, v in update.items() if not (v and repairer.is_unlisted(schema.slots[k], v))}
+                update, repairs = updates.get(row, {}), list[Repair]()
+                if repair:
+                    before, update, repairs = self._repaired(before, update, turns, schema, repairer)
                 values[row] = updated(before, update)
                 results[row].append(schema.split(values[row]) | {"repairs": [made._asdict() for made in repairs]})
         return results
+
+    def _repaired(
+        self, before: Values, update: Update, turns: Sequence[Turn], schema: Schema, repairer: Repairer
+    ) -> tuple[Values, Update, list[Repair]]:
+        slots, agent_said = schema.slots, [turn.get("system") or "" for turn in turns[:-1]]
+        kept = {key: value for key, value in before.items() if key not in update}
+        old = [made for key, value in kept.items() if (made := repairer.after_agent(slots[key], value, agent_said))]
+        new = [made for key, value in update.items() if value and (made := repairer(slots[key], value, agent_said))]
+        update = update | {made.slot: made.after for made in new}
+        if self.config.only_listed_names:
+            update = {key: value for key, value in update.items() if not repairer.is_unlisted(slots[key], value)}
+        return before | {made.slot: made.after for made in old}, update, old + new
 
 
 def _given_values(start: Turn, schema: Schema, slots: Sequence[tuple[Slot, ...]]) -> Values:
@@ -128,9 +138,3 @@ def _given_values(start: Turn, schema: Schema, slots: Sequence[tuple[Slot, ...]]
 
 def _length(prompt: Prompt) -> int:
     return len(prompt.tokens)
-
-
-def _repairs(update: Update, turns: Sequence[Turn], schema: Schema, repairer: Repairer) -> list[Repair]:
-    agent_said = [turn.get("system") or "" for turn in turns[:-1]]
-    found = (repairer(schema.slots[key], value, agent_said) for key, value in update.items() if value)
-    return [made for made in found if made]

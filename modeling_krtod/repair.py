@@ -13,7 +13,7 @@ import jellyfish
 from rapidfuzz import fuzz, process
 
 from .errors import InputError
-from .mentions import mention_key
+from .mentions import folded_words, mention_key
 from .schema import DONTCARE, Slot
 from .spoken_forms import parse_number, parse_time
 from .tables import read_table
@@ -22,6 +22,8 @@ __all__ = ["NameList", "NameSource", "Repair", "Repairer"]
 
 SOUND_BONUS = 0.1
 """How much less alike in spelling two names may be when they sound the same."""
+AGENT_BONUS = 0.2
+"""How much less alike a listed name may be when the agent has said it too."""
 
 
 class Repair(NamedTuple):
@@ -54,11 +56,15 @@ class _NameIndex:
         return sounds
 
     def _closest(self, key: str, similarity: float) -> str | None:
-        """The name with the best Levenshtein ratio, if that reaches `similarity` and no other name ties with it."""
+        """The winner by Levenshtein ratio."""
         found = process.extract(key, self.keys, scorer=fuzz.ratio, score_cutoff=100 * similarity, limit=None)
         scores = {other: score / 100 for other, score, _ in found}
         if sound := _sound(key):
             scores |= {other: fuzz.ratio(key, other) / 100 + SOUND_BONUS for other in self.sounds.get(sound, ())}
+        return self.winner(key, scores, similarity)
+
+    def winner(self, key: str, scores: Mapping[str, float], similarity: float) -> str | None:
+        """The name with the best of `scores`, if that reaches `similarity` and no other name ties with it."""
         # "Terminal 3" is not a mishearing of "Terminal 2".
         digits = re.findall(r"\d+", key)
         scores = {other: score for other, score in scores.items() if re.findall(r"\d+", other) == digits}
@@ -125,6 +131,18 @@ def _phrases(utterances: Iterable[str], longest: int) -> set[str]:
     return phrases
 
 
+@lru_cache(maxsize=256)
+def _said(utterances: tuple[str, ...], longest: int) -> _NameIndex:
+    return _NameIndex({phrase.casefold(): phrase for phrase in sorted(_phrases(utterances, longest))}.values())
+
+
+def _own_likeness(first: str, second: str) -> float:
+    """The Levenshtein ratio without the words that both have, which make any two guest houses look alike."""
+    ours, theirs = folded_words(first), folded_words(second)
+    rests = ([word for word in words if word not in others] for words, others in [(ours, theirs), (theirs, ours)])
+    return fuzz.ratio(*map("".join, rests)) / 100
+
+
 class Repairer:
     """Repairs free values. `similarity` is the least Levenshtein ratio of a match; `None` turns matching off."""
 
@@ -140,10 +158,17 @@ class Repairer:
             after, reason = self._normal_form(slot, value)
         return Repair(slot.key, value, after, reason) if after and after != value else None
 
-    def is_unlisted(self, slot: Slot, value: str) -> bool:
+    def after_agent(self, slot: Slot, value: str, agent_said: Sequence[str]) -> Repair | None:
+        """For a value of an earlier turn: the agent's latest utterance may be the first to spell it right."""
+        made = self(slot, value, agent_said[-1:])
+        return self(slot, value, agent_said) if made and made.reason == "agent" else None
+
+    def is_unlisted(self, slot: Slot, value: str | None) -> bool:
         """Whether the slot has a name list, and that lacks `value`."""
+        if slot.options or value is None or value == DONTCARE:
+            return False
         listed = self.names.index(slot.key).spellings
-        return bool(listed) and not slot.options and value != DONTCARE and mention_key(value) not in listed
+        return bool(listed) and mention_key(value) not in listed
 
     def _normal_form(self, slot: Slot, value: str) -> tuple[str | None, str]:
         if slot.is_time:
@@ -161,11 +186,14 @@ class Repairer:
         if self.similarity is None:
             return None, ""
         # The agent's words come from its database, so what it said is valid even when the list lacks it.
-        said = _NameIndex(
-            {phrase.casefold(): phrase for phrase in _phrases(agent_said, len(value.split()) + 1)}.values()
-        )
+        said = _said(tuple(agent_said), len(value.split()) + 1)
         if key in said.spellings:
             return None, ""
-        if name := said.closest(key, self.similarity):
+        vouched = {
+            other: _own_likeness(value, names[0])
+            for other, names in said.spellings.items()
+            if other in listed.spellings
+        }
+        if name := said.closest(key, self.similarity) or listed.winner(key, vouched, self.similarity - AGENT_BONUS):
             return name, "agent"
         return listed.closest(key, self.similarity), "name list"

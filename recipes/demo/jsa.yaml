@@ -7,6 +7,7 @@ per_device_train_batch_size: 2
 max_retriever_tokens: 80
 retriever_epochs: 2.3
 retriever_learning_rate: 1.5e-4
+rescorer_epochs: 0  # No question here compares one plan with another.
 
 num_train_epochs: 0.7
 learning_rate: 3e-4

@@ -188,3 +188,29 @@ def test_the_pipeline_runs_where_the_package_is_not_installed(flan_like, tmp_pat
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
     ((expected,),) = flan_like.track([{"turns": [{"user": "in the north"}]}], PROCESSOR)
     assert done.stdout.strip() == str(expected["state"]), done.stderr
+
+
+def tracked_names(monkeypatch, model, turns):
+    """The name after each turn, if the model takes every utterance but "okay" for one."""
+
+    def decode(prompts, processor):
+        return [p.grammar.write({} if p.texts[-1] == "okay" else {"table-name": p.texts[-1:]})[0] for p in prompts]
+
+    monkeypatch.setattr(model, "decode", decode)
+    return [turn["state"].get("table-name") for turn in model.track([{"turns": turns}], PROCESSOR)[0]]
+
+
+def test_a_misheard_name_is_repaired_once_the_agent_has_spelled_it(monkeypatch):
+    answers = ["Which day?", "The Gardenia has a table.", "Or try The Gardenias.", ""]
+    turns = [
+        {"user": user, "system": said} for user, said in zip(["the gardinia", *["okay"] * 3], answers, strict=True)
+    ]
+    assert tracked_names(monkeypatch, tracker("named changes"), turns) == ["the gardinia"] * 2 + ["The Gardenia"] * 2
+
+
+@pytest.mark.parametrize(("is_complete", "last"), [(True, "Golden Curry"), (False, "ambulance")])
+def test_a_complete_list_keeps_other_names_out(monkeypatch, is_complete, last):
+    model = tracker("named changes")
+    model.config.only_listed_names = is_complete
+    model.set_names({"table-name": ["Golden Curry"]})
+    assert tracked_names(monkeypatch, model, [{"user": "golden cury"}, {"user": "ambulance"}]) == ["Golden Curry", last]

@@ -43,6 +43,10 @@ def test_a_name_with_no_close_match_is_left_alone(names, agent, kept, strange):
         ("terminal 3 grill", ["terminal 2 grill"], [], "terminal 3 grill"),
         ("the gardinia", [], ["How about The Gardenia? It is cheap."], "The Gardenia"),
         ("bellville", ["belleville"], ["Bellville is open."], "bellville"),
+        ("Mousy", ["Mousie", "Mouse"], ["Three trains go to mousie."], "Mousie"),
+        ("Mousy", ["Mousie"], [], "Mousy"),
+        ("alpha guest house", ["Acorn Guest House"], ["No, but there is Acorn Guest House."], "alpha guest house"),
+        ("gate 3", ["Gate 2"], ["Gate 2 is open."], "gate 3"),
         ("dontcare", ["dont care"], [], "dontcare"),
     ],
 )

@@ -56,10 +56,5 @@ def test_a_model_trained_on_crosswoz_answers_without_stray_spaces_or_unknown_tok
 def test_the_mobilecs_recipe_runs_through_every_stage(chinese_bert, tmp_path):
     steps = ["--max_steps", "2", "--gradient_accumulation_steps", "2", "--output_dir", str(tmp_path / "run")]
     main("jsa", ["mobilecs", *tiny_backbones(tmp_path, chinese_bert), *steps, *QUIET])
-    assert {path.parent.name for path in tmp_path.glob("run/stages/*/done.json")} == {
-        "retriever",
-        "rescorer",
-        "supervised",
-        "jsa",
-    }
+    assert {path.parent.name for path in tmp_path.glob("run/stages/*/done.json")} == {"retriever", "supervised", "jsa"}
     assert {"bleu", "labelled_only"} <= json.loads((tmp_path / "run/results.json").read_text()).keys()
