@@ -11,6 +11,7 @@ dropout: 0.1
 
 retriever_epochs: 4
 retriever_learning_rate: 3e-5
+rescorer_epochs: 0
 num_train_epochs: 10
 learning_rate: 1e-4
 per_device_train_batch_size: 2
