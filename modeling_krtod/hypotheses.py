@@ -1,6 +1,6 @@
 """What a recogniser's n-best list adds to its best hypothesis, in few words."""
 
-from collections import Counter
+from collections import defaultdict
 
 from .dialog import Turn
 
@@ -12,9 +12,10 @@ _SURE, _LIKELY, _UNSURE = 0.95, 0.6, 0.15
 def _word_probabilities(turn: Turn) -> dict[str, float]:
     """The share of the list's confidence that the hypotheses with each word have."""
     total = sum(turn["confidences"])
-    shares: Counter[str] = Counter()
+    shares: dict[str, float] = defaultdict(float)
     for text, confidence in zip(turn["hypotheses"], turn["confidences"], strict=True):
-        shares.update(dict.fromkeys(text.split(), confidence / (total or 1)))
+        for word in dict.fromkeys(text.split()):
+            shares[word] += confidence / (total or 1)
     return shares
 
 
