@@ -17,6 +17,7 @@ from modeling_krtod.answering import select
 from modeling_krtod.continuation import Grammar, Tokens
 from modeling_krtod.dialog import Dialog, Turn
 from modeling_krtod.modeling_generator import Row
+from modeling_krtod.modeling_rescorer import Lineup, relations
 from modeling_krtod.modeling_retriever import Pair
 
 _IGNORED = -100
@@ -36,8 +37,8 @@ def log_likelihoods(model: KRTODGenerator, rows: Sequence[Row]) -> torch.Tensor:
     return -cross_entropy(logits.flatten(0, 1).float(), labels.flatten(), reduction="none").view_as(ids).sum(1)
 
 
-def fact_logits(model: KRTODRetriever, pairs: Sequence[Pair]) -> torch.Tensor:
-    """Eq. 4. In the packed layout each of a row's three parts sees itself and those before it."""
+def _fact_vectors(model: KRTODRetriever, pairs: Sequence[Pair]) -> torch.Tensor:
+    """In the packed layout each of a row's three parts sees itself and those before it."""
     device = model.device
     parts = _padded([[0] * len(p.context) + [1] * len(p.entity) + [2] * len(p.attribute) for p in pairs], 3, device)
     ids = _padded([p.context + p.entity + p.attribute for p in pairs], 0, device)
@@ -47,7 +48,12 @@ def fact_logits(model: KRTODRetriever, pairs: Sequence[Pair]) -> torch.Tensor:
         mask = torch.where(parts[:, None, None, :] <= parts[:, None, :, None], 0.0, -torch.inf)
         pooled = pooled & (parts > 0)
     hidden = model.backbone(attention_mask=mask, **model.embed(ids, recency)).last_hidden_state
-    return model.head((hidden * pooled[..., None]).sum(1) / pooled.sum(1, keepdim=True))[:, 0].float()
+    return (hidden * pooled[..., None]).sum(1) / pooled.sum(1, keepdim=True)
+
+
+def fact_logits(model: KRTODRetriever, pairs: Sequence[Pair]) -> torch.Tensor:
+    """Eq. 4."""
+    return model.head(_fact_vectors(model, pairs))[:, 0].float()
 
 
 def generate(
@@ -84,9 +90,13 @@ def generate(
 
 @torch.no_grad()
 def retrieve(model: KRTODModel, processor: KRTODProcessor, turns: Sequence[Turn], kb: Sequence[Fact]) -> list[Fact]:
-    pairs = processor.retriever_pairs(turns, len(turns) - 1, kb)
-    scores = fact_logits(model.retriever, pairs).sigmoid().tolist() if pairs else []
-    ranking = dict(sorted(zip(kb, scores, strict=True), key=lambda item: -item[1]))
+    if not kb:
+        return []
+    vectors = _fact_vectors(model.retriever, processor.retriever_pairs(turns, len(turns) - 1, kb))
+    logits = model.retriever.head(vectors)[:, 0].float()
+    if best := logits.argsort(descending=True)[: model.retriever.config.rescored_facts].tolist():
+        logits[best] = model.retriever.rescorer([Lineup(vectors[best], logits[best], relations([kb[i] for i in best]))])
+    ranking = dict(sorted(zip(kb, logits.sigmoid().tolist(), strict=True), key=lambda item: -item[1]))
     return select(processor, ranking, model.retriever.config.threshold)
 
 

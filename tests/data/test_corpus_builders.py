@@ -93,7 +93,10 @@ def test_convlab_by_name_and_by_path(write, tmp_path):
 def test_dstc2(write, tmp_path):
     heard = [("Welcome", ["tie food", "thai food"]), ("Which area? ", [])]
     log = [
-        {"output": {"transcript": prompt}, "input": {"live": {"asr-hyps": [{"asr-hyp": text} for text in texts]}}}
+        {
+            "output": {"transcript": prompt},
+            "input": {"live": {"asr-hyps": [{"asr-hyp": text, "score": -1.0} for text in texts]}},
+        }
         for prompt, texts in heard
     ]
     labels = [{"transcription": text, "goal-labels": {"food": "thai"}} for text in ("thai food", "noise")]
@@ -105,11 +108,12 @@ def test_dstc2(write, tmp_path):
         {
             "user": "tie food",
             "hypotheses": heard[0][1],
+            "confidences": pytest.approx([0.368, 0.368], abs=1e-3),
             "transcript": "thai food",
             "state": state,
             "system": "Which area?",
         },
-        {"user": "", "hypotheses": [], "transcript": "noise", "state": state},
+        {"user": "", "hypotheses": [], "confidences": [], "transcript": "noise", "state": state},
     ]
 
 

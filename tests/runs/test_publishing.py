@@ -36,7 +36,7 @@ def sums(model):
 def test_what_is_pushed_or_saved_loads_without_the_package_and_leaks_nothing(backbones, finished_run, hub, tmp_path):
     main("jsa", pushing(backbones, finished_run, tmp_path))
     assert hub.created[0].get("private") or hub.created[0]["visibility"] == "private"
-    assert len(hub.commits) == 4  # A checkpoint of each stage, then the model.
+    assert len(hub.commits) == 5  # A checkpoint of each stage, then the model.
     assert hub.files.keys() == {
         str(path.relative_to(tmp_path / "run/model")) for path in tmp_path.glob("run/model/**/*.*")
     }
