@@ -131,9 +131,14 @@ def _phrases(utterances: Iterable[str], longest: int) -> set[str]:
     return phrases
 
 
-@lru_cache(maxsize=256)
-def _said(utterances: tuple[str, ...], longest: int) -> _NameIndex:
+def _said(utterances: Sequence[str], longest: int) -> _NameIndex:
     return _NameIndex({phrase.casefold(): phrase for phrase in sorted(_phrases(utterances, longest))}.values())
+
+
+@lru_cache(maxsize=64)
+def _said_in(utterance: str, longest: int) -> _NameIndex:
+    """A live conversation's earlier turns are gone through again at every call."""
+    return _said([utterance], longest)
 
 
 def _own_likeness(first: str, second: str) -> float:
@@ -186,7 +191,8 @@ class Repairer:
         if self.similarity is None:
             return None, ""
         # The agent's words come from its database, so what it said is valid even when the list lacks it.
-        said = _said(tuple(agent_said), len(value.split()) + 1)
+        longest = len(value.split()) + 1
+        said = _said_in(agent_said[0], longest) if len(agent_said) == 1 else _said(agent_said, longest)
         if key in said.spellings:
             return None, ""
         vouched = {

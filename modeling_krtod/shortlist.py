@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from .dialog import Turn
+from .grounding import said_before
 from .knowledge import Fact
 from .mentions import folded_words, stem
 
@@ -61,6 +62,6 @@ def shortlist(facts: Sequence[Fact], turns: Sequence[Turn], with_response: bool 
     """The facts that the last of `turns` may need. Its own response is read only to label it, never to answer it."""
     if len(facts) <= LARGE_KB:
         return facts
-    earlier = [turn.get(role) or "" for turn in turns[-_RECENT_UTTERANCES:-1] for role in ("user", "system")]
+    earlier = said_before(turns[-_RECENT_UTTERANCES:])[:-1]
     newest = f"{turns[-1]['user']} {turns[-1].get('system', '') if with_response else ''}"
     return [facts[row] for row in _index(tuple(facts)).best([newest, *reversed(earlier)][:_RECENT_UTTERANCES])]

@@ -45,8 +45,9 @@ class RescorerTrainer(RetrieverTrainer):
 
     def validate(self, dataset: Any) -> dict[str, float]:
         config, outcomes = self.model.retriever.config, []
-        for config.rescored_facts in (0, self.args.rescored_facts):
+        for count in (0, self.args.rescored_facts):
+            config.rescored_facts = count
             scores = super().validate(dataset)
-            outcomes.append((scores, config.rescored_facts, config.threshold))
+            outcomes.append((scores, count, config.threshold))
         scores, config.rescored_facts, config.threshold = max(outcomes, key=lambda one: one[0]["retrieval_f_score"])
         return scores | {"rescored_facts": config.rescored_facts}
